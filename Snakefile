@@ -1,0 +1,15 @@
+"""donorwise: read -> QC -> design -> sums -> method -> calls -> enrichment -> report."""
+
+
+include: "rules/common.smk"
+include: "rules/data.smk"
+include: "rules/qc.smk"
+include: "rules/de.smk"
+include: "rules/enrichment.smk"
+include: "rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        [files_of(name).report for name in CONFIG.studies],

@@ -1,0 +1,26 @@
+# The dependencies alone: under --use-conda, donorwise itself comes from beside the Snakefile.
+channels:
+  - conda-forge
+dependencies:
+  - python =3.12
+  - anndata =0.12
+  - h5py >=3.10
+  - jinja2 >=3.1
+  - matplotlib-base >=3.8
+  - numba >=0.60
+  - numpy >=2
+  - pandas >=2.2
+  - pooch >=1.8
+  - pydantic >=2.7
+  - pyyaml >=6
+  - scanpy >=1.11
+  - scikit-image >=0.23
+  - scipy >=1.13
+  - seaborn >=0.13
+  - statsmodels >=0.14
+  - tqdm >=4.66
+  - pip
+  - pip:
+      - gseapy ==1.3.1
+      - obonet >=1
+      - pydeseq2 ==0.5.4

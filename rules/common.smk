@@ -1,0 +1,97 @@
+"""The config, and what all rules share. Every job parses this file, so it imports nothing heavy."""
+
+import logging
+import re
+import shlex
+import sys
+from pathlib import Path
+
+ROOT = Path(workflow.current_basedir.get_path_or_uri(secret_free=True)).parent
+if (ROOT / "src").is_dir():  # a checkout needs no install; scripts inherit the path, in conda environments too
+    sys.path.insert(0, str(ROOT / "src"))
+
+from donorwise.config.analysis import Columns
+from donorwise.config.file import read_config
+from donorwise.config.study import CURRENT_GO, SHIPPED_GO, Config
+from donorwise.errors import INPUT_ERROR_EXIT, InputError
+from donorwise.layout import StudyFiles, input_error_file
+from donorwise.methods.registry import METHODS
+from donorwise.workflow.fingerprint import fingerprint
+
+# Snakemake puts the interpreter's path into shell commands unquoted.
+if Path(sys.executable).exists():
+    sys.executable = shlex.quote(sys.executable)
+
+
+def stop(message):
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(INPUT_ERROR_EXIT)
+
+
+def load_config():
+    """The demo is loaded only when no study is given: Snakemake would merge it into the user's config."""
+    sources = [Path(path) for path in workflow.configfiles]
+    try:
+        with_studies = [path for path in sources if "studies" in (read_config(path) or {})]
+        if "studies" in config:
+            return Config.parse(config, folder=with_studies[-1].parent if with_studies else Path())
+        return Config.parse(read_config(ROOT / "config" / "config.yaml") | config)
+    except InputError as error:
+        stop(error)
+
+
+CONFIG = load_config()
+config["outdir"] = CONFIG.outdir
+FILES = StudyFiles(CONFIG.outdir)
+ENVIRONMENT = str(ROOT / "envs" / "donorwise.yaml")
+INPUT_ERROR = Path(input_error_file(CONFIG.outdir))
+
+
+wildcard_constraints:
+    study="|".join(map(re.escape, CONFIG.studies)),
+    comparison="[^/]+",
+    method="|".join(METHODS),
+
+
+def files_of(name):
+    return StudyFiles(CONFIG.outdir, name)
+
+
+def study(wildcards):
+    return CONFIG.studies[wildcards.study]
+
+
+def setting(*keys):
+    """One part of the study's config as a rule's parameter, so that a change elsewhere reruns nothing."""
+
+    def look_up(wildcards):
+        value = study(wildcards).model_dump()
+        for key in keys:
+            value = value[key.format(**wildcards)]
+        return value
+
+    return look_up
+
+
+def columns(*names):
+    return lambda wildcards: study(wildcards).model_dump(include=set(names or Columns.model_fields))
+
+
+def data_file(wildcards):
+    data, files = study(wildcards).data, files_of(wildcards.study)
+    return data.path or (files.downloaded if data.url else files.simulated)
+
+
+def memory(base_mb, per_input_mb=0):
+    return lambda wildcards, input, attempt: int(attempt * (base_mb + per_input_mb * input.size_mb))
+
+
+# A job that meets bad input leaves one message, which replaces Snakemake's account of the failed job.
+onstart:
+    INPUT_ERROR.unlink(missing_ok=True)
+    logger.addFilter(lambda record: record.levelno < logging.WARNING or not INPUT_ERROR.exists())
+
+
+onerror:
+    if INPUT_ERROR.exists():
+        stop(INPUT_ERROR.read_text(encoding="utf-8"))

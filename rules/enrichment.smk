@@ -1,0 +1,48 @@
+def gmt_files(wildcards):
+    return [path for path in study(wildcards).enrichment.gene_sets or [] if path not in (SHIPPED_GO, CURRENT_GO)]
+
+
+rule gene_sets:
+    input:
+        genes=FILES.qc_genes,
+        gmt=gmt_files,
+    output:
+        sets=FILES.gene_sets,
+        notes=FILES.notes("gene_sets"),
+    params:
+        enrichment=setting("enrichment"),
+        organism=setting("organism"),
+        downloads=lambda wildcards: files_of(wildcards.study).go_downloads,
+        code=fingerprint("gene_sets"),
+    log:
+        FILES.log("gene_sets"),
+    localrule: True  # it may download
+    priority: 1
+    resources:
+        mem_mb=memory(2000),
+        runtime=30,
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/gene_sets.py"
+
+
+rule enrichment:
+    input:
+        table=FILES.de(),
+        sets=FILES.gene_sets,
+    output:
+        FILES.enrichment(),
+    params:
+        min_size=setting("enrichment", "min_size"),
+        max_size=setting("enrichment", "max_size"),
+        code=fingerprint("enrichment"),
+    log:
+        FILES.log("enrichment/{comparison}/{method}"),
+    resources:
+        mem_mb=memory(1000, 10),
+        runtime=30,
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/enrichment.py"

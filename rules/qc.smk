@@ -1,0 +1,45 @@
+rule qc:
+    input:
+        data=data_file,
+    output:
+        cells=FILES.qc_cells,
+        genes=FILES.qc_genes,
+        notes=FILES.notes("qc"),
+    params:
+        layer=setting("data", "layer"),
+        columns=columns("donor", "batch", "sample", "library_size"),
+        qc=setting("qc"),
+        seed=CONFIG.seed,
+        code=fingerprint("qc"),
+    log:
+        FILES.log("qc"),
+    priority: 1  # the jobs that check the input come before any fit
+    resources:
+        mem_mb=memory(1500, 1),
+        runtime=60,
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/qc.py"
+
+
+# Apart from `qc`, because its samples follow the comparisons, and a new comparison must not refit the others.
+rule qc_samples:
+    input:
+        data=data_file,
+        cells=FILES.qc_cells,
+    output:
+        FILES.qc_samples,
+    params:
+        columns=columns("batch", "sample"),
+        conditions=lambda wildcards: sorted({c.condition for c in study(wildcards).comparisons.values()}),
+        code=fingerprint("qc_samples"),
+    log:
+        FILES.log("qc_samples"),
+    resources:
+        mem_mb=memory(1500),
+        runtime=30,
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/qc_samples.py"

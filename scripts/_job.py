@@ -1,0 +1,31 @@
+"""What every script does around its work: threads, the log, the notes and bad input."""
+
+import os
+import sys
+import traceback
+from contextlib import contextmanager
+from pathlib import Path
+
+from donorwise.errors import INPUT_ERROR_EXIT, InputError
+from donorwise.layout import input_error_file
+from donorwise.notes import collect_notes
+
+
+@contextmanager
+def job(snakemake):
+    os.environ["NUMBA_NUM_THREADS"] = str(snakemake.threads)
+    subject = "/".join(snakemake.wildcards)
+    with Path(snakemake.log[0]).open("w", encoding="utf-8") as log, collect_notes() as notes:
+        try:
+            yield
+        except InputError as error:
+            print(*notes, f"Error: {error}", sep="\n", file=log)
+            Path(input_error_file(snakemake.config["outdir"])).write_text(f"{subject}: {error}", encoding="utf-8")
+            sys.exit(INPUT_ERROR_EXIT)
+        except Exception:
+            print(*notes, traceback.format_exc(), sep="\n", file=log)
+            raise
+        print(*notes, "Done.", sep="\n", file=log)
+    if path := snakemake.output.get("notes"):
+        Path(path).write_text("".join(f"{text}\n" for text in notes), encoding="utf-8")
+        print(*(f"{subject}: {text}\n" for text in notes), sep="", end="", file=sys.stderr)

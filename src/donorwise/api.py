@@ -1,0 +1,100 @@
+"""Differential expression from Python."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import anndata
+import pandas as pd
+
+from donorwise.config.analysis import QC, Calls, Columns, Comparison
+from donorwise.design.build import build_designs
+from donorwise.files import PathLike
+from donorwise.methods.registry import DEFAULT_METHODS, find_method
+from donorwise.notes import collect_notes
+from donorwise.qc.filters import screen
+from donorwise.read.h5ad import open_counts
+from donorwise.sums.accumulate import sum_counts
+from donorwise.table.assemble import result_table
+from donorwise.table.calls import is_de
+
+logger = logging.getLogger("donorwise")
+
+
+def de(
+    adata: anndata.AnnData | PathLike,
+    condition: str,
+    test: Any = None,
+    reference: Any = None,
+    donor: str | None = None,
+    *,
+    by: str | None = None,
+    batch: str | None = None,
+    sample: str | None = None,
+    covariates: Sequence[str] = (),
+    layer: str | None = None,
+    library_size: str | None = None,
+    subset: Mapping[str, Any] | None = None,
+    calls: Mapping[str, float] | None = None,
+    seed: int = 0,
+    method: str = DEFAULT_METHODS[0],
+    **options: Any,
+) -> pd.DataFrame:
+    """Test each gene for a difference between two groups of cells, with the donor as the replicate.
+
+    Parameters
+    ----------
+    adata
+        An AnnData, in memory or backed, or the path of an .h5ad file. It is left unchanged.
+    condition
+        The cell column that holds the groups.
+    test, reference
+        A level of `condition`, or a list of levels to pool. Effects are test over reference.
+    donor
+        The cell column that holds the donor. Pairing is read from the data.
+    by
+        A cell column, such as the cell type: one analysis for each of its levels.
+    batch, sample, covariates
+        Cell columns to model. A covariate stored as numbers is continuous; any other is a factor.
+    layer
+        The matrix of raw counts: a layer's name, ``"X"`` or ``"raw.X"``. By default it is looked for.
+    library_size
+        A cell column with each cell's total count, for data that holds only some genes.
+    subset
+        Cell columns, each with the level or levels to keep.
+    calls
+        Thresholds for ``is_de``: ``padj``, ``log2fc``, ``log2_mean`` and ``log2_mean_diff``.
+    seed
+        For any step that draws random numbers.
+    method, **options
+        The method and its options; see ``docs/methods.md``.
+
+    Returns
+    -------
+    One row for each gene and cell type; see ``docs/outputs.md``. What was left out, and why, is logged and
+    kept in ``table.attrs["notes"]``.
+
+    Raises
+    ------
+    InputError
+        For bad input, before any fitting.
+    """
+    columns = Columns.parse(
+        {"donor": donor, "batch": batch, "sample": sample, "covariates": covariates, "library_size": library_size}
+    )
+    comparison = Comparison.parse(
+        {"condition": condition, "test": test, "reference": reference, "by": by, "subset": subset}
+    )
+    thresholds = Calls.parse(calls or {}, "calls")
+    chosen = find_method(method)
+    settings = chosen.options.parse(options, f"options of {method}")
+
+    with collect_notes() as notes, open_counts(adata, layer) as counts:
+        screened = screen(counts, columns, QC(), seed)
+        designs = build_designs(counts.obs, screened.cells, columns, comparison)
+        table = result_table(sum_counts(counts, designs), screened.genes, chosen, settings)
+    table["is_de"] = is_de(table, thresholds)
+    for text in notes:
+        logger.warning(text)
+    table.attrs["notes"] = notes
+    return table

@@ -1,0 +1,33 @@
+"""Reading a config file."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from donorwise.errors import InputError
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, where YAML would silently drop the first study or comparison of that name."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"the key {key.value!r} is repeated", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def read_config(path: Path) -> Any:
+    """The file's content, not yet validated."""
+    try:
+        with path.open(encoding="utf-8-sig") as stream:
+            return yaml.load(stream, _Loader)
+    except OSError as error:
+        raise InputError(f"Can't read the config {path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"The config {path} is not UTF-8 text. Save it as UTF-8.") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"The config is not valid YAML: {' '.join(str(error).split())}.") from None

@@ -1,0 +1,93 @@
+"""The design of one comparison in one cell type."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Design:
+    """A sample is a set of cells that share donor, group, batch and the user's `sample` label."""
+
+    cell_type: str
+    # The user's column names, for messages.
+    condition_column: str
+    batch_column: str
+    # Whether the library sizes are the user's own, which then set every offset.
+    library_is_given: bool
+    # One entry for each sample. `batch` and `sample` are empty where the user declared none.
+    donor: np.ndarray
+    batch: np.ndarray
+    sample: np.ndarray
+    is_test: np.ndarray
+    # One entry for each cell: its row in the count matrix, its sample, its library size and its covariates.
+    cell_row: np.ndarray
+    cell_sample: np.ndarray
+    cell_library: np.ndarray
+    cell_covariates: np.ndarray
+    # For each column of the covariates, the cell column that it codes.
+    covariate_names: np.ndarray
+
+    @property
+    def n_samples(self) -> int:
+        return len(self.donor)
+
+    def sum_cells(self, values: np.ndarray) -> np.ndarray:
+        """Add up one value for each cell within each sample."""
+        return np.bincount(self.cell_sample, values, minlength=self.n_samples)
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        return np.bincount(self.cell_sample, minlength=self.n_samples)
+
+    @cached_property
+    def library(self) -> np.ndarray:
+        return self.sum_cells(self.cell_library)
+
+    @cached_property
+    def covariates(self) -> np.ndarray:
+        """Samples x covariates: the means over each sample's cells."""
+        sums = [self.sum_cells(values) for values in self.cell_covariates.T]
+        return np.reshape(sums, (len(sums), self.n_samples)).T / self.cells[:, None]
+
+    @cached_property
+    def has_cell_covariates(self) -> bool:
+        """Whether a covariate varies within a sample, so that sums no longer describe a cell-level model."""
+        return not np.allclose(self.cell_covariates, self.covariates[self.cell_sample], rtol=0, atol=1e-9)
+
+    @cached_property
+    def test_donors(self) -> set[str]:
+        return set(self.donor[self.is_test])
+
+    @cached_property
+    def reference_donors(self) -> set[str]:
+        return set(self.donor[~self.is_test])
+
+    @property
+    def paired_donors(self) -> set[str]:
+        return self.test_donors & self.reference_donors
+
+    @property
+    def pairing(self) -> str:
+        return pairing(self.test_donors, self.reference_donors)
+
+    def sample_table(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                "cell_type": self.cell_type,
+                "group": np.where(self.is_test, "test", "reference"),
+                "donor": self.donor,
+                "batch": self.batch,
+                "sample": self.sample,
+                "cells": self.cells,
+                "library_size": self.library,
+            }
+        )
+
+
+def pairing(test_donors: set[str], reference_donors: set[str]) -> str:
+    if not test_donors & reference_donors:
+        return "unpaired"
+    return "paired" if test_donors == reference_donors else "partly paired"

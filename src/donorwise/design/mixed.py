@@ -1,0 +1,84 @@
+"""A design as a mixed model: fixed columns, random intercepts and the test's degrees of freedom."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from donorwise.design.algebra import centre_within, codes, independent_columns, is_nested, n_levels
+from donorwise.design.checks import adjustable
+from donorwise.design.design import Design
+from donorwise.errors import Untestable
+from donorwise.notes import note
+
+
+@dataclass(frozen=True)
+class MixedModel:
+    """Rows are cells if `by_cell`, else samples. The group is the last fixed column.
+
+    `nested` runs from the innermost term outwards. `df` is nlme's, or None where its rule does not hold.
+    """
+
+    by_cell: bool
+    fixed: np.ndarray
+    nested: list[np.ndarray]
+    crossed: list[np.ndarray]
+    df: int | None
+
+
+def mixed_model(design: Design, random: Sequence[str]) -> MixedModel:
+    by_cell = design.has_cell_covariates
+    rows = design.cell_sample if by_cell else np.arange(design.n_samples)
+    is_test = design.is_test[rows]
+    covariates = design.cell_covariates if by_cell else design.covariates
+    covariates = adjustable(design, covariates, design.covariate_names, is_test)
+    fixed = np.column_stack([np.ones(len(rows)), covariates, is_test])
+
+    nested: list[np.ndarray] = []
+    crossed: list[np.ndarray] = []
+    for term in sorted(_random_terms(design, random), key=lambda term: -n_levels(term)):
+        (nested if not nested or is_nested(nested[-1], term) else crossed).append(term)
+    terms = nested + crossed
+    balanced = not crossed and all(n_levels(t, design.is_test) in (n_levels(t), 2 * n_levels(t)) for t in terms)
+    nested, crossed = [term[rows] for term in nested], [term[rows] for term in crossed]
+
+    df = _containment_df(fixed, nested, len(design.cell_row))
+    if df < 1:
+        raise Untestable(
+            "too_few_samples", "there are too few donors for so many covariates. Adjust for fewer, or add donors."
+        )
+    return MixedModel(by_cell, fixed, nested, crossed, df if balanced else None)
+
+
+def _random_terms(design: Design, random: Sequence[str]) -> list[np.ndarray]:
+    """The distinct groupings of the samples that `random` asks for."""
+    wanted = [
+        ("donor", design.donor),
+        # Where a donor has several samples in a group, they share that donor's own response.
+        ("sample", codes(design.donor, design.is_test)),
+        ("sample", np.arange(design.n_samples)),
+        ("batch", design.batch),
+    ]
+    terms: list[np.ndarray] = []
+    for name, factor in wanted:
+        if name not in random:
+            continue
+        if n_levels(factor) > 1 and not any(is_nested(factor, t) and is_nested(t, factor) for t in terms):
+            terms.append(codes(factor))
+        elif name == "batch" and design.batch_column:
+            note(f"{design.batch_column!r} is redundant, being constant or the donor or sample again, and is left out.")
+    if not terms:
+        raise Untestable("too_few_samples", "no term of `random` has two levels. Add `donor` to it.")
+    return terms
+
+
+def _containment_df(fixed: np.ndarray, nested: list[np.ndarray], n_cells: int) -> int:
+    """nlme's rule: the units of the level at which the group varies, less all that is estimated from them."""
+    levels = [np.arange(len(fixed)), *nested, np.zeros(len(fixed))]
+    sizes = [n_cells, *(n_levels(level) for level in levels[1:])]
+    varies = [independent_columns(centre_within(fixed, level)) for level in levels]
+    for (inner, outer), (n_inner, n_outer) in zip(pairwise(varies), pairwise(sizes), strict=True):
+        if outer[-1]:
+            return n_inner - n_outer - int(outer.sum() - inner.sum())
+    raise AssertionError("the group varies, or `adjustable` would have refused")

@@ -1,0 +1,1 @@
+"""Which gene sets are over-represented among the called genes."""

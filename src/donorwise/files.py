@@ -1,0 +1,42 @@
+"""Writing outputs whole or not at all, and reading our own tables back."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+PathLike = str | os.PathLike[str]
+
+# Read back as text whatever they look like: a cell type may be called `NA` or `01`.
+_TEXT_COLUMNS = (
+    *("gene", "symbol", "cell", "cell_type", "donor", "sample", "batch", "group"),
+    *("status", "flag", "removed", "collection", "term", "name", "genes"),
+)
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` if the block succeeds."""
+    target = Path(path).resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
+        scratch = Path(folder) / target.name
+        yield scratch
+        scratch.replace(target)
+
+
+def write_text(text: str, path: PathLike) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_table(table: pd.DataFrame, path: PathLike) -> None:
+    with atomic(path) as scratch:
+        table.to_csv(scratch, sep="\t", index=False)
+
+
+def read_table(path: PathLike) -> pd.DataFrame:
+    return pd.read_csv(path, sep="\t", converters=dict.fromkeys(_TEXT_COLUMNS, str), float_precision="round_trip")

@@ -1,0 +1,53 @@
+"""Where each of a study's results goes. With no names given, the paths are Snakemake patterns."""
+
+from dataclasses import dataclass
+
+COMPARISON, METHOD = "{comparison}", "{method}"
+
+
+@dataclass(frozen=True)
+class StudyFiles:
+    outdir: str
+    name: str = "{study}"
+
+    def path(self, inside: str) -> str:
+        return f"{self.outdir}/{self.name}/{inside}"
+
+    report = property(lambda self: self.path("report.html"))
+    figures = property(lambda self: self.path("figures"))
+    downloaded = property(lambda self: self.path("data/downloaded.h5ad"))
+    simulated = property(lambda self: self.path("data/simulated.h5ad"))
+    go_downloads = property(lambda self: self.path("data/go"))
+    qc_cells = property(lambda self: self.path("qc/cells.tsv"))
+    qc_genes = property(lambda self: self.path("qc/genes.tsv"))
+    qc_samples = property(lambda self: self.path("qc/samples.tsv"))
+
+    def design(self, comparison: str = COMPARISON) -> str:
+        return self.path(f"design/{comparison}.tsv")
+
+    def de(self, comparison: str = COMPARISON, method: str = METHOD) -> str:
+        return self.path(f"de/{comparison}/{method}.tsv")
+
+    def enrichment(self, comparison: str = COMPARISON, method: str = METHOD) -> str:
+        return self.path(f"enrichment/{comparison}/{method}.tsv")
+
+    def log(self, job: str) -> str:
+        return self.path(f"logs/{job}.log")
+
+    # What jobs hand to each other. It has no stable format: it is rebuilt when the code that writes it changes.
+
+    gene_sets = property(lambda self: self.path("cache/gene_sets.json"))
+
+    def sums(self, comparison: str = COMPARISON) -> str:
+        return self.path(f"cache/sums/{comparison}.npz")
+
+    def fit(self, comparison: str = COMPARISON, method: str = METHOD) -> str:
+        return self.path(f"cache/fit/{comparison}/{method}.tsv")
+
+    def notes(self, job: str) -> str:
+        return self.path(f"cache/notes/{job}.txt")
+
+
+def input_error_file(outdir: str) -> str:
+    """Where a job leaves the message of an `InputError`, for the main process to print."""
+    return f"{outdir}/.input-error"

@@ -1,0 +1,85 @@
+"""What the two GLIMES models share: strata from sums or cells, and genes that separate the groups."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from donorwise.design.algebra import indicators
+from donorwise.design.design import Design
+from donorwise.design.mixed import mixed_model
+from donorwise.methods.fit import Fit
+from donorwise.methods.registry import MixedOptions
+from donorwise.solvers.lmm import LinearMixedModel
+from donorwise.solvers.pql import Strata, fit_pql, score_test
+from donorwise.solvers.tails import log_p_t
+from donorwise.sums.sums import Sums
+
+_BLOCK_VALUES = 2**20  # genes x strata held densely at once
+
+
+def fit_glmm(sums: Sums, design: Design, options: MixedOptions, *, binomial: bool, offset: bool) -> Fit:
+    mixed = mixed_model(design, options.random)
+    model = LinearMixedModel.of(mixed.fixed, mixed.nested, mixed.crossed, len(design.cell_row))
+    is_test = mixed.fixed[:, -1] == 1
+    constant = binomial & (sums.detected.sum(axis=1) == len(design.cell_row))
+    patchy = _is_patchy(sums, design, binomial)
+    estimate, se, stat, df = results = np.full((4, len(constant)), np.nan)
+    genes = np.flatnonzero(~constant)
+    n_blocks = -(-len(genes) * len(is_test) // _BLOCK_VALUES)
+    for block in np.array_split(genes, max(n_blocks, 1)):
+        strata = (_cell_strata if mixed.by_cell else _sample_strata)(sums.take(block), design, binomial, offset)
+        results[:, block] = _fit_block(model, strata, is_test, mixed.df, patchy[block])
+    failure = np.where(constant, "constant", "not_converged")
+    return Fit(estimate / np.log(2), se / np.log(2), stat, df, log_p_t(stat, df), failure)
+
+
+def _is_patchy(sums: Sums, design: Design, binomial: bool) -> np.ndarray:
+    """Genes of which most donors say nothing. Wald's test would count those donors as precise agreement."""
+    donors = indicators(design.donor)
+    detected = sums.detected @ donors
+    silent = (detected == 0) | (binomial & (detected == design.cells @ donors))
+    return silent.mean(axis=1) > 0.5
+
+
+def _fit_block(
+    model: LinearMixedModel, strata: Strata, is_test: np.ndarray, exact_df: int | None, patchy: np.ndarray
+) -> np.ndarray:
+    """Estimate, se, t and df, each with one entry for each gene."""
+    # A group with no count (or no zero) has an infinite effect, which half a count makes finite.
+    half_count = np.zeros(strata.total.shape)
+    for group in (is_test, ~is_test):
+        total, share = strata.total[:, group].sum(axis=1), group * strata.exposure / strata.exposure[group].sum()
+        half_count[total == 0] += 0.5 * share
+        half_count[strata.binomial & (total == strata.cells[group].sum())] -= 0.5 * share
+    squares = strata.squares + half_count * strata.cells / strata.exposure
+    (estimate, se, df), slow = fit_pql(
+        model, replace(strata, total=strata.total + half_count, squares=squares), exact_df
+    )
+    stat = estimate / se
+    unsound = half_count.any(axis=1) | slow | patchy
+    score = score_test(model, strata.take(unsound), exact_df)
+    stat[unsound], df[unsound] = np.sign(estimate[unsound]) * np.abs(score.estimate / score.se), score.df
+    return np.stack([estimate, se, stat, df])
+
+
+def _sample_strata(sums: Sums, design: Design, binomial: bool, offset: bool) -> Strata:
+    exposure = design.cell_library if offset else np.ones(len(design.cell_row))
+    squares = sums.scaled_squares if offset else sums.squares
+    return Strata(
+        binomial,
+        total=sums.detected if binomial else sums.total,
+        squares=sums.detected if binomial else squares,
+        cells=design.cells.astype(float),
+        exposure=design.sum_cells(exposure),
+        offset=design.sum_cells(np.log(exposure)),
+        offset_squares=design.sum_cells(np.log(exposure) ** 2),
+    )
+
+
+def _cell_strata(sums: Sums, design: Design, binomial: bool, offset: bool) -> Strata:
+    """A covariate that varies among a sample's cells makes each cell its own stratum."""
+    assert sums.counts is not None
+    ones = np.ones(len(design.cell_row))
+    exposure = design.cell_library if offset else ones
+    y = (sums.counts.sign() if binomial else sums.counts).toarray()
+    return Strata(binomial, y, y**2 / exposure, ones, exposure, np.log(exposure), np.log(exposure) ** 2)

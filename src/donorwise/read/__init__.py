@@ -1,0 +1,1 @@
+"""Getting counts and cell labels out of the files that users bring."""

@@ -1,0 +1,1 @@
+"""Simulated data, always labelled as such."""

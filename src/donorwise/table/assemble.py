@@ -1,0 +1,97 @@
+"""Running a method on each cell type, and laying out its results."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from donorwise.design.checks import check_design, nothing_testable
+from donorwise.design.design import Design
+from donorwise.errors import Untestable
+from donorwise.methods.registry import Method, Options
+from donorwise.notes import note, notes_about
+from donorwise.sums.sums import Sums
+from donorwise.table.adjust import benjamini_hochberg
+
+COLUMNS = [
+    *("gene", "cell_type", "log2fc", "se", "stat", "df", "pvalue", "neg_log10_p", "padj", "padj_global"),
+    *("mean_test", "mean_reference", "detected_test", "detected_reference", "is_de", "status", "flag", "symbol"),
+]
+
+
+def result_table(
+    cell_types: Iterable[tuple[Design, Sums]],
+    genes: pd.DataFrame,
+    method: Method,
+    options: Options,
+    *,
+    must_test: bool = True,
+) -> pd.DataFrame:
+    """One row for each of QC's `genes` in each cell type; no gene is called yet.
+
+    With `must_test`, it is an error if the method can test no cell type.
+    """
+    passed_qc = (genes["removed"] == "").to_numpy()
+    parts, problems = [], []
+    for design, sums in cell_types:
+        with notes_about(design.cell_type):
+            try:
+                columns = fit_cell_type(sums, design, method, options, passed_qc)
+            except Untestable as problem:
+                note(f"not tested, because {problem}")
+                problems.append((design, problem))
+                columns = _untested(np.full(len(genes), problem.status, dtype=object))
+        names = {"gene": genes["gene"], "symbol": genes["symbol"], "cell_type": design.cell_type}
+        parts.append(pd.DataFrame(names | columns | _describe(sums, design)))
+    if must_test and len(problems) == len(parts):
+        raise nothing_testable(problems)
+    table = pd.concat(parts, ignore_index=True)
+    table["padj_global"] = benjamini_hochberg(table["pvalue"].to_numpy())
+    table["is_de"] = False
+    return table[COLUMNS + [name for name in table if name not in COLUMNS]]
+
+
+def fit_cell_type(
+    sums: Sums, design: Design, method: Method, options: Options, passed_qc: np.ndarray | bool = True
+) -> dict[str, np.ndarray]:
+    """The columns that depend on the method."""
+    check_design(design)
+    status = np.where(passed_qc, gene_status(sums, design, options), "failed_qc").astype(object)
+    columns = _untested(status)
+    tested = np.flatnonzero(status == "ok")
+    if len(tested) == 0:
+        return columns
+    fit = method.fit(sums.take(tested), design, options)
+    valid = np.isfinite(fit.log_p) & np.isfinite(fit.log2fc)
+    status[tested] = np.where(valid, "ok", fit.failure)
+    log_p = np.minimum(fit.log_p, 0)
+    found = {"log2fc": fit.log2fc, "se": fit.se, "stat": fit.stat, "df": fit.df}
+    found |= {"pvalue": np.exp(log_p), "neg_log10_p": np.abs(log_p) / np.log(10)} | fit.extra
+    for name, values in found.items():
+        columns.setdefault(name, np.full(len(status), np.nan))[tested] = np.where(valid, values, np.nan)
+    return columns | {"padj": benjamini_hochberg(columns["pvalue"])}
+
+
+def _untested(status: np.ndarray) -> dict[str, np.ndarray]:
+    numbers = ("log2fc", "se", "stat", "df", "pvalue", "neg_log10_p", "padj")
+    return {name: np.full(len(status), np.nan) for name in numbers} | {"status": status}
+
+
+def gene_status(sums: Sums, design: Design, options: Options) -> np.ndarray:
+    """`ok`, or why a gene is not worth a test. It is blind to the groups, so it can't bias one."""
+    n_cells, detected = len(design.cell_row), sums.detected.sum(axis=1)
+    enough = np.inf if options.enough_cells is None else options.enough_cells
+    rare = detected <= min(options.min_detection * n_cells, enough)
+    constant = n_cells * sums.squares.sum(axis=1) == sums.total.sum(axis=1) ** 2
+    return np.select([rare, constant], ["low_expression", "constant"], "ok")
+
+
+def _describe(sums: Sums, design: Design) -> dict[str, np.ndarray]:
+    columns = {}
+    for side, samples in (("test", design.is_test), ("reference", ~design.is_test)):
+        n_cells = design.cells[samples].sum() or np.nan
+        columns[f"mean_{side}"] = sums.total[:, samples].sum(axis=1) / n_cells
+        columns[f"detected_{side}"] = sums.detected[:, samples].sum(axis=1) / n_cells
+    test, reference = columns["mean_test"], columns["mean_reference"]
+    off = [(test == 0) & (reference > 0), (reference == 0) & (test > 0)]
+    return columns | {"flag": np.select(off, ["off_in_test", "off_in_reference"], "").astype(object)}

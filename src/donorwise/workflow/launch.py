@@ -1,0 +1,35 @@
+"""`donorwise run`: Snakemake with the packaged workflow."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from donorwise.config.file import read_config
+from donorwise.config.study import Config
+from donorwise.layout import StudyFiles
+from donorwise.paths import ROOT
+
+
+def launch(config_file: Path, outdir: str | None, cores: str, flags: Sequence[str]) -> tuple[int, list[Path]]:
+    """Snakemake's exit code, and the reports that are new or up to date."""
+    given = read_config(config_file)
+    if outdir is not None and isinstance(given, dict):
+        given["outdir"] = outdir
+    config = Config.parse(given, folder=config_file.parent)
+
+    flags = list(flags)
+    if outdir is not None:
+        # Snakemake keeps only the last --config, and reads its values as YAML.
+        at = next((i for i, flag in enumerate(flags) if flag in ("--config", "-C")), None)
+        setting = f"outdir={json.dumps(config.outdir, ensure_ascii=False)}"
+        flags = [*flags, "--config", setting] if at is None else [*flags[: at + 1], setting, *flags[at + 1 :]]
+    command = ["--snakefile", str(ROOT / "Snakefile"), "--configfile", str(config_file.absolute())]
+    code = subprocess.call(
+        [sys.executable, "-m", "snakemake", *command, "--rerun-incomplete", "--cores", cores, *flags]
+    )
+    if code or {"-n", "--dry-run", "--dryrun", "--dag", "--rulegraph", "--summary"} & set(flags):
+        return code, []
+    reports = [Path(StudyFiles(config.outdir, name).report).absolute() for name in config.studies]
+    return code, [report for report in reports if report.exists()]
