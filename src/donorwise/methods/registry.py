@@ -45,7 +45,7 @@ METHODS = {
         Method(
             "poisson_glmm",
             "GLIMES: a Poisson mixed model of each cell's raw UMI count",
-            "UMIs per cell (with `offset`, the gene's share of the library)",
+            "UMIs per cell (with the offset, the gene's share of the library)",
             PoissonOptions,
         ),
         Method(

@@ -63,6 +63,8 @@ def _from_scrublet(counts: Counts, rows: np.ndarray, captures: pd.Categorical, s
                 f"Scrublet failed on {capture!r} ({error}). It needs the whole transcriptome; "
                 "for a gene panel, give `qc.doublets` a cell column."
             ) from None
+        if "threshold" not in cells.uns["scrublet"]:
+            note(f"Scrublet finds no score that parts doublets from singlets in {capture!r}, and removes none.")
         is_doublet[rows[members]] = cells.obs["predicted_doublet"].eq(True).to_numpy()
     if too_small:
         note(f"Scrublet skips {listing(too_small)}: each has fewer than {SCRUBLET_MIN_CELLS} cells.")

@@ -1,0 +1,84 @@
+"""Small simulated inputs, and short ways to run them."""
+
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import donorwise
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the folder ../shared, with the real data, is absent")
+GROUPS = {"condition": "group", "test": "stim", "reference": "ctrl", "donor": "donor"}
+KANG = {"condition": "stim", "test": "stim", "reference": "ctrl", "donor": "ind"}
+
+
+def simulate(samples=None, cells=25, genes=40, effect=1.0, donor_sd=0.3, sample_sd=0.2, batch_sd=0.3, seed=0):
+    """`samples` are (donor, group, batch); the default is six pairs. The first tenth of the genes are up in stim."""
+    rng = np.random.default_rng(seed)
+    samples = samples or [(f"d{d}", group, "b") for d in range(6) for group in ("ctrl", "stim")]
+    base = rng.normal(0.3, 0.9, genes)
+    base[0] = 2
+    shift = {}
+    blocks, rows = [], []
+    for donor, group, batch in samples:
+        eta = base + effect * (group == "stim") * (np.arange(genes) < genes // 10)
+        for key, sd in ((donor, donor_sd), ((donor, group), sample_sd), (("batch", batch), batch_sd)):
+            eta = eta + shift.setdefault(key, rng.normal(0, sd, genes))
+        n = int(cells * rng.uniform(0.5, 1.5)) + 1
+        blocks.append(rng.poisson(np.exp(eta) * rng.gamma(4, 1 / 4, (n, genes)) * rng.lognormal(0, 0.2, (n, 1))))
+        rows += [(donor, group, batch, "AB"[i % 2]) for i in range(n)]
+    obs = pd.DataFrame(rows, columns=["donor", "group", "batch", "type"], dtype=object).rename(index="cell{}".format)
+    var = pd.DataFrame(index=[f"g{i}" for i in range(genes)])
+    return anndata.AnnData(sparse.csr_matrix(np.vstack(blocks)), obs, var)
+
+
+def unpaired(n=8, batches=1):
+    return [(f"d{d}", ("ctrl", "stim")[d % 2], f"b{d // 2 % batches}") for d in range(n)]
+
+
+def with_counts(adata, edit):
+    """A copy whose dense counts `edit` has changed in place."""
+    counts = adata.X.toarray()
+    edit(counts)
+    return anndata.AnnData(sparse.csr_matrix(counts), adata.obs.copy(), adata.var.copy())
+
+
+def with_columns(adata, **columns):
+    return anndata.AnnData(adata.X, adata.obs.assign(**columns), adata.var.copy())
+
+
+def de(adata, **settings):
+    return donorwise.de(adata, **GROUPS | settings)
+
+
+def notes(table):
+    return "\n".join(table.attrs["notes"])
+
+
+def assert_same(first, second, tolerance=1e-5):
+    assert list(first["status"]) == list(second["status"])
+    assert (first["status"] == "ok").any()
+    for column in ("log2fc", "se", "neg_log10_p"):
+        np.testing.assert_allclose(first[column], second[column], rtol=tolerance, atol=tolerance, err_msg=column)
+
+
+def dataset(name):
+    with warnings.catch_warnings(action="ignore"):
+        return anndata.read_h5ad(SHARED / "data" / "datasets" / f"{name}.h5ad")
+
+
+def reference(name):
+    return pd.read_csv(SHARED / "reference" / f"{name}.tsv.gz", sep="\t", index_col=0)
+
+
+def command(*words, cwd, program="donorwise"):
+    program = Path(sys.executable).with_name(program)
+    return subprocess.run([program, *map(str, words)], cwd=cwd, capture_output=True, text=True, check=False)

@@ -1,0 +1,154 @@
+"""What holds for every method."""
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from donorwise.methods.registry import METHODS
+from donorwise.table.assemble import COLUMNS
+
+from helpers import assert_same, de, notes, simulate, unpaired, with_columns, with_counts
+
+designs = st.sampled_from([None, unpaired(8)])
+each_method = pytest.mark.parametrize("name", METHODS)
+
+
+def test_table_has_every_gene_and_cell_type_and_leaves_the_input_alone(cells, method):
+    before = cells.copy()
+    table = de(cells, by="type", method=method)
+    assert list(table.columns[: len(COLUMNS)]) == COLUMNS
+    assert list(table["gene"]) == 2 * list(cells.var_names)
+    stim_a = cells[(cells.obs["group"] == "stim") & (cells.obs["type"] == "A")].X.toarray()
+    np.testing.assert_allclose(table.query("cell_type == 'A'")["mean_test"], stim_a.mean(axis=0))
+    np.testing.assert_allclose(table.query("cell_type == 'A'")["detected_test"], (stim_a > 0).mean(axis=0))
+    pd.testing.assert_frame_equal(cells.obs, before.obs)
+    assert (cells.X != before.X).nnz == 0
+
+
+def test_planted_effects_are_found_in_base_two(method):
+    table = de(simulate(cells=60, sample_sd=0.05), method=method)
+    assert table["is_de"][1:4].all()
+    assert table["pvalue"][1:4].max() < table["pvalue"][4:].min()
+    if method != "binomial_glmm":
+        np.testing.assert_allclose(table["log2fc"][:4], 1 / np.log(2), atol=0.3)
+    np.testing.assert_array_equal(table["padj"], table["padj_global"])
+
+
+@each_method
+@settings(max_examples=6)
+@given(st.integers(0, 999), designs)
+def test_swapping_the_groups_negates_the_effect_and_keeps_p(name, seed, samples):
+    cells = simulate(samples, seed=seed)
+    swapped = de(cells, test="ctrl", reference="stim", method=name)
+    assert_same(de(cells, method=name), swapped.assign(log2fc=-swapped["log2fc"]), 2e-3)
+
+
+@each_method
+@settings(max_examples=6)
+@given(st.integers(0, 999), designs)
+def test_the_order_of_cells_and_genes_changes_nothing(name, seed, samples):
+    cells, rng = simulate(samples, seed=seed), np.random.default_rng(seed)
+    shuffled = cells[rng.permutation(cells.n_obs)][:, rng.permutation(cells.n_vars)]
+    assert_same(de(cells, method=name), de(shuffled, method=name).set_index("gene").loc[cells.var_names], 1e-4)
+
+
+def test_threads_change_nothing(method, monkeypatch):
+    cells, tables = simulate(genes=200), []
+    for threads in ("1", "3"):
+        monkeypatch.setenv("NUMBA_NUM_THREADS", threads)
+        tables.append(de(cells, method=method))
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
+
+
+def test_failed_genes_get_a_reason_and_leave_the_others_alone(cells, method):
+    cells = with_columns(cells, depth=np.ravel(cells.X.sum(axis=1)))
+    odd = np.column_stack([np.ones(cells.n_obs), np.arange(cells.n_obs) == 0, np.zeros(cells.n_obs)])
+    more = anndata.AnnData(np.hstack([cells.X.toarray(), odd]), cells.obs)
+    table, plain = (de(data, method=method, library_size="depth") for data in (more, cells))
+    assert list(table["status"][-3:]) == ["constant", "low_expression", "low_expression"]
+    assert table[-3:][["log2fc", "pvalue", "padj"]].isna().all(axis=None)
+    np.testing.assert_allclose(table["padj"][:-3], plain["padj"])
+
+
+@pytest.mark.parametrize("samples", [None, unpaired(12)])
+def test_a_gene_off_in_one_group_is_flagged_and_found(method, samples):
+    cells = simulate(samples)
+
+    def switch_off(counts):
+        counts[cells.obs["group"] == "ctrl", 0] = 0
+
+    gene = de(with_counts(cells, switch_off), method=method).iloc[0]
+    assert (gene["status"], gene["flag"]) == ("ok", "off_in_reference")
+    assert 4 < gene["log2fc"] < 30
+    assert gene["pvalue"] < 0.005
+    assert np.isfinite(gene["neg_log10_p"])
+
+
+@pytest.mark.parametrize("name", ["poisson_glmm", "binomial_glmm"])
+@pytest.mark.parametrize("samples", [None, unpaired(8)])
+def test_one_donors_gene_is_no_finding(name, samples):
+    cells = simulate(samples, cells=80, effect=2)
+
+    def keep_one_donor(counts):
+        counts[cells.obs["donor"] != "d1", :4] = 0
+
+    genes = de(with_counts(cells, keep_one_donor), method=name, min_detection=0)[:4]
+    assert not (genes["pvalue"] < 0.05).any()
+
+
+def test_a_huge_effect_keeps_a_finite_log_p(cells, method):
+    def amplify(counts):
+        counts[cells.obs["group"] == "stim", 5] *= 1000
+
+    gene = de(with_counts(cells, amplify), method=method).iloc[5]
+    assert gene["status"] == "ok"
+    assert np.isfinite(gene["neg_log10_p"])
+    assert method == "binomial_glmm" or gene["log2fc"] == pytest.approx(np.log2(1000), abs=1)
+
+
+def test_sparse_pseudobulks_give_finite_results(cells, method):
+    def zero_one_donor_each(counts):
+        for gene in range(counts.shape[1]):
+            counts[cells.obs["donor"] == f"d{gene % 6}", gene] = 0
+
+    table = de(with_counts(cells, zero_one_donor_each), method=method)
+    assert (table["status"] == "ok").mean() > 0.9
+    assert (table["log2fc"][1:4] > 0.5).all()
+
+
+def test_odd_labels_change_nothing(cells, method):
+    odd = with_columns(
+        cells,
+        group=cells.obs["group"].map({"ctrl": "zctrl", "stim": "CR/PR"}),
+        donor=cells.obs["donor"].map({f"d{i}": number for i, number in enumerate([1, 2, 10, 11, 20, 3])}),
+        type=cells.obs["type"].map({"A": "01", "B": "NA"}),
+    )
+    table = de(odd, test="CR/PR", reference="zctrl", by="type", method=method)
+    assert list(table["cell_type"].unique()) == ["01", "NA"]
+    assert_same(table, de(cells, by="type", method=method), 1e-3)
+
+
+def test_a_covariates_unit_changes_nothing(method):
+    cells = simulate(unpaired(10))
+    years = cells.obs["donor"].str[1:].astype(int) ** 2 + 20
+    in_years, in_days = (
+        de(with_columns(cells, age=age), covariates="age", method=method) for age in (years, 365 * years)
+    )
+    assert_same(in_years, in_days, 1e-4)
+    assert not np.allclose(in_years["log2fc"], de(cells, method=method)["log2fc"], atol=0.01, equal_nan=True)
+
+
+def test_a_batch_effect_is_removed(method):
+    samples = [(f"d{d}", "stim" if d in (0, 1, 2, 3, 4, 6) else "ctrl", f"b{d // 6}") for d in range(12)]
+    cells = simulate(samples, effect=0, donor_sd=0.05, sample_sd=0.05, batch_sd=0.7, cells=60, genes=60)
+    adjusted, plain = (de(cells, batch=batch, method=method)["log2fc"].abs().median() for batch in ("batch", None))
+    assert adjusted < plain / 1.5
+
+
+def test_one_batch_for_each_donor_is_named_as_redundant(cells, method):
+    table = de(with_columns(cells, slide="s" + cells.obs["donor"]), batch="slide", method=method)
+    assert "'slide' is redundant" in notes(table)
+    assert_same(table, de(cells, method=method))

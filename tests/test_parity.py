@@ -1,0 +1,94 @@
+"""Agreement with R: on committed simulated data, and on the Kang B cells."""
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+
+import donorwise
+
+from helpers import KANG, ROOT, de, needs_shared, reference
+
+PARITY = ROOT / "tests" / "parity"
+POISSON, BINOMIAL = {"method": "poisson_glmm"}, {"method": "binomial_glmm"}
+
+
+@pytest.fixture(scope="module")
+def simulated():
+    table = pd.read_csv(PARITY / "cells.tsv.gz", sep="\t", index_col=0)
+    counts = table.iloc[:, 2:]
+    obs = table.iloc[:, :2].assign(log_size=np.log(counts.sum(axis=1)))
+    obs["unpaired"] = obs["donor"].isin(["d0", "d1", "d2"]) == (obs["group"] == "ctrl")
+    return anndata.AnnData(counts.to_numpy(), obs, pd.DataFrame(index=counts.columns))
+
+
+def r_results(model):
+    return pd.read_csv(PARITY / "r_results.tsv.gz", sep="\t", index_col="gene").query("model == @model")
+
+
+def share_matching(ours, estimate, se, df):
+    ours = ours.set_index("gene").loc[estimate.index]
+    close = (abs(ours["log2fc"] * np.log(2) - estimate) < 1e-3) & (abs(ours["se"] * np.log(2) / se - 1) < 0.01)
+    return (close & (ours["df"] == df)).mean()
+
+
+@pytest.mark.parametrize(
+    ("model", "settings"),
+    [
+        ("poisson_donor", POISSON | {"random": ["donor"]}),
+        ("poisson", POISSON),
+        ("binomial", BINOMIAL),
+        ("offset", POISSON | {"offset": True}),
+        ("covariate", POISSON | {"covariates": ["log_size"]}),
+        ("unpaired", POISSON | {"subset": {"unpaired": True}}),
+    ],
+)
+def test_glmmpql_on_simulated_data(simulated, model, settings):
+    theirs, ours = r_results(model), de(simulated, **settings)
+    assert len(theirs) > 50
+    assert share_matching(ours, theirs["log2fc"] * np.log(2), theirs["se"] * np.log(2), theirs["df"]) >= 0.99
+    p_ratio = ours.set_index("gene")["pvalue"][theirs.index] / theirs["pvalue"]
+    assert abs(p_ratio - 1).median() < 1e-3
+
+
+def test_deseq2_on_simulated_data(simulated):
+    theirs, ours = r_results("deseq2"), de(simulated, method="deseq2").set_index("gene")
+    assert np.corrcoef(ours["log2fc"], theirs["log2fc"])[0, 1] > 0.999
+    assert np.polyfit(theirs["log2fc"], ours["log2fc"], 1)[0] == pytest.approx(1, abs=0.02)
+    assert np.corrcoef(ours["neg_log10_p"], -np.log10(theirs["pvalue"]))[0, 1] > 0.99
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("table", "settings"),
+    [
+        ("a_poisson_ind", POISSON | {"random": ["donor"]}),
+        ("b_poisson_ind_sample", POISSON),
+        ("c_binomial_ind", BINOMIAL | {"random": ["donor"]}),
+        ("d_binomial_ind_sample", BINOMIAL),
+        ("e_poisson_ind_offset", POISSON | {"random": ["donor"], "offset": True}),
+        ("f_poisson_ind_unpaired", POISSON | {"subset": {"in_unpaired": 1}, "min_detection": 0}),
+        ("g_poisson_ind_sample_covariate", POISSON | {"covariates": ["log_size"]}),
+    ],
+)
+def test_glmmpql_on_kang(kang, table, settings):
+    theirs, cells = reference(f"glmmpql_{table}"), reference("cells")
+    obs = cells.assign(log_size=np.log(cells["library_size"])).reset_index(drop=True).rename(index=str)
+    panel = anndata.AnnData(kang.X[:, kang.var_names.get_indexer(theirs.index)], obs, pd.DataFrame(index=theirs.index))
+    ours = donorwise.de(panel, **KANG, library_size="library_size", **settings)
+    ok = theirs[theirs["status"] == "ok"]
+    assert share_matching(ours, ok["estimate"], ok["se"], ok["df"]) >= 0.99
+
+    # Where R fails or returns effects near 1e15, we have an ordinary fit.
+    rescued = ours[(theirs["status"] != "ok").to_numpy()]
+    assert (rescued["log2fc"].abs() < 5).all()
+    assert (rescued["pvalue"] > 1e-5).all()
+
+
+@needs_shared
+def test_the_papers_gene_counts(kang):
+    conventional = donorwise.de(kang, **KANG, **POISSON, calls={"log2fc": 1})
+    glimes = donorwise.de(kang, **KANG, **POISSON, calls={"log2fc": 1, "log2_mean": -2.25, "log2_mean_diff": -1})
+    assert (conventional["status"] == "ok").sum() == 2648
+    assert conventional["is_de"].sum() == pytest.approx(271, abs=3)
+    assert glimes["is_de"].sum() == pytest.approx(87, abs=3)

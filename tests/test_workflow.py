@@ -1,0 +1,118 @@
+"""The whole workflow, as users start it."""
+
+import hashlib
+import re
+
+import anndata
+import pytest
+import yaml
+
+from donorwise.files import read_table
+
+from helpers import KANG, ROOT, SHARED, assert_same, command, de, needs_shared, simulate, with_columns
+
+COMPARISON = {"condition": "group", "test": "stim", "reference": "ctrl"}
+
+
+def write_config(folder, study, name="my"):
+    folder.mkdir(exist_ok=True)
+    (folder / "study.yaml").write_text(yaml.safe_dump({"studies": {name: study}}))
+    return folder / "study.yaml"
+
+
+def succeed(*words, **where):
+    result = command(*words, **where)
+    assert result.returncode == 0, result.stderr
+    return result.stdout + result.stderr
+
+
+def planned(output):
+    return set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE)) - {"all"}
+
+
+def test_the_demo_finds_its_planted_term_and_reruns_only_what_changed(tmp_path):
+    succeed("--snakefile", ROOT / "Snakefile", "--cores", 2, cwd=tmp_path, program="snakemake")
+    results = tmp_path / "results" / "demo"
+    truth = anndata.read_h5ad(results / "data" / "simulated.h5ad").var["true_log2fc"]
+    for path in (results / "de" / "treated_vs_control").iterdir():
+        called = read_table(path).query("is_de")
+        assert len(called) > 100
+        assert (truth[called["gene"]] > 0).mean() > 0.9
+        terms = read_table(results / "enrichment" / "treated_vs_control" / path.name).query("direction == 'up'")
+        assert list(terms.groupby("cell_type")["term"].first()) == ["GO:0051607"] * 2
+    page = (results / "report.html").read_text(encoding="utf-8")
+    assert "These data are simulated" in page
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+
+    config = yaml.safe_load((ROOT / "config" / "config.yaml").read_text())["studies"]["demo"]
+    assert "Nothing to be done" in succeed("run", write_config(tmp_path, config, "demo"), cwd=tmp_path)
+    for change, rules in [
+        ({"calls": {"padj": 0.01}}, {"calls", "enrichment", "report"}),
+        ({"enrichment": {"max_size": 300}}, {"gene_sets", "enrichment", "report"}),
+    ]:
+        assert planned(succeed("run", write_config(tmp_path, config | change, "demo"), "-n", cwd=tmp_path)) == rules
+
+
+def test_a_download_with_odd_labels_gives_the_functions_table(tmp_path, server):
+    cells = simulate()
+    cells = with_columns(cells, type=cells.obs["type"].map({"A": "NA", "B": "<script>$x^{/CD4+"}))
+    cells.write_h5ad(tmp_path / "source.h5ad")
+    server.files["/cells"] = body = (tmp_path / "source.h5ad").read_bytes()
+    study = {
+        "data": {"url": f"{server.url}/cells", "sha256": hashlib.sha256(body).hexdigest()},
+        "donor": "donor",
+        "comparisons": {"stim vs ctrl": COMPARISON | {"by": "type"}},
+        "methods": ["poisson_glmm"],
+        "options": {"poisson_glmm": {"offset": True}},
+        "enrichment": {"gene_sets": ["sets.gmt"], "min_size": 3},
+    }
+    config = write_config(tmp_path / "my configs", study)
+    genes = "\t".join(cells.var_names)
+    (config.parent / "sets.gmt").write_text(f"planted\t\tg0\tg1\tg2\tg3\nall\t\t{genes}\n")
+    output = succeed("run", config, "--outdir", "my results", "--cores", 2, cwd=tmp_path)
+
+    results = tmp_path / "my results" / "my"
+    assert f"Report: {results / 'report.html'}" in output
+    assert [path.name for path in results.parent.iterdir()] == ["my"]  # the demo stays out
+    table = read_table(results / "de" / "stim vs ctrl" / "poisson_glmm.tsv")
+    assert_same(table, de(cells, by="type", method="poisson_glmm", offset=True), 1e-12)
+    assert set(table["cell_type"]) == set(cells.obs["type"])
+    assert read_table(results / "enrichment" / "stim vs ctrl" / "poisson_glmm.tsv")["term"][0] == "planted"
+    assert "<script>$" not in (results / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"data": {"path": "absent.h5ad"}}, "there is no file"),
+        ({"donor": "donr"}, "Did you mean 'donor'"),
+        ({"comparisons": {"c": COMPARISON | {"subset": {"donor": "d1"}}}}, "1 donor"),
+    ],
+)
+def test_bad_input_stops_the_workflow_with_one_error(tmp_path, cells, change, message):
+    cells.write_h5ad(tmp_path / "cells.h5ad")
+    study = {"data": {"path": "cells.h5ad"}, "donor": "donor", "comparisons": {"c": COMPARISON}, "enrichment": False}
+    result = command("run", write_config(tmp_path, study | change), cwd=tmp_path)
+    assert result.returncode == 2
+    assert message in result.stderr.splitlines()[-1]
+    assert len(re.findall("Error|Traceback|Exception", result.stderr)) == 1
+    assert not list(tmp_path.glob("results/my/cache/fit/*/*"))
+
+
+@needs_shared
+def test_kang_b_cells_respond_to_interferon(tmp_path):
+    study = {
+        "data": {"path": str(SHARED / "data" / "datasets" / "kang_bcells.h5ad")},
+        "donor": "ind",
+        "comparisons": {"stim": {key: value for key, value in KANG.items() if key != "donor"}},
+        "methods": "all",
+    }
+    succeed("run", write_config(tmp_path, study), cwd=tmp_path)
+    tables = list((tmp_path / "results" / "my" / "de" / "stim").iterdir())
+    assert len(tables) >= 3
+    for path in tables:
+        isg15 = read_table(path).set_index("gene").loc["ISG15"]
+        assert isg15["is_de"]
+        assert isg15["log2fc"] > 4
+        terms = read_table(tmp_path / "results" / "my" / "enrichment" / "stim" / path.name)
+        assert terms.query("direction == 'up'")["name"][:5].str.contains("virus|interferon").any()
