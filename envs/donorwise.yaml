@@ -18,6 +18,7 @@ dependencies:
   - scipy >=1.13
   - seaborn >=0.13
   - statsmodels >=0.14
+  - threadpoolctl >=3.1
   - tqdm >=4.66
   - pip
   - pip:

@@ -72,10 +72,10 @@ def test_scrublet_finds_mixed_cells():
 
 
 def test_calls_follow_the_papers_two_rules():
-    cells = simulate(genes=200, effect=0.8)
-    table = de(cells, calls={"log2fc": 1, "log2_mean": 2, "log2_mean_diff": 1.5})
+    cells = simulate(genes=400, effect=0.8, sample_sd=0.1)
+    table = de(cells, calls={"log2fc": 1.2, "log2_mean": 2, "log2_mean_diff": 1.5})
     test, reference = table["mean_test"], table["mean_reference"]
-    conventional = (table["padj"] < 0.05) & (table["log2fc"].abs() > 1)
+    conventional = (table["padj"] < 0.05) & (table["log2fc"].abs() > 1.2)
     large = (np.sqrt(test * reference) > 4) | (abs(test - reference) > 2**1.5)
     assert 0 < (conventional & large).sum() < conventional.sum() < de(cells)["is_de"].sum()
     pd.testing.assert_series_equal(table["is_de"], conventional & large, check_names=False)

@@ -1,5 +1,6 @@
 """A design at the level of its replicates: one unit for each donor and group."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,9 +27,18 @@ class Units:
     def paired(self) -> bool:
         return n_levels(self.donor) < len(self.donor)
 
+    @property
+    def strata(self) -> np.ndarray:
+        """Which units share an intercept: a donor's pair, or all of them."""
+        return codes(self.donor) if self.paired else np.zeros(len(self.donor), dtype=int)
+
     def pool(self, values: np.ndarray) -> np.ndarray:
         """Add up the last axis of `values` from samples to units."""
         return np.ascontiguousarray(values @ self.members)
+
+    def model_matrix(self) -> np.ndarray:
+        """Intercept, the donors if paired, the nuisance columns and, last, the group."""
+        return np.column_stack([np.ones(len(self.donor)), indicators(self.strata)[:, 1:], self.nuisance, self.is_test])
 
     def take(self, kept: np.ndarray) -> "Units":
         return replace(
@@ -61,14 +71,30 @@ def fixed_effect_units(design: Design) -> Units:
     units = all_units(design)
     if design.pairing == "partly paired":
         units = units.take(_pairs_or_singles(design, units))
-    return estimable(design, units, absorb_donors=units.paired)
+    return _estimable(design, units)
 
 
-def estimable(design: Design, units: Units, absorb_donors: bool) -> Units:
+def independent_parts(design: Design) -> list[Units]:
+    """As `fixed_effect_units`, but a partly paired design gives its pairs and its other donors, if both can stand."""
+    if design.pairing == "partly paired":
+        units = all_units(design)
+        in_pair = np.isin(units.donor, list(design.paired_donors))
+        parts = [units.take(in_pair), units.take(~in_pair)]
+        if all(min(part.is_test.sum(), (~part.is_test).sum()) >= MIN_DONORS for part in parts):
+            with suppress(Untestable):
+                parts = [_estimable(design, part) for part in parts]
+                note(
+                    f"combines a paired analysis of the donors {listing(sorted(design.paired_donors), 50)} "
+                    f"with an unpaired one of {listing(parts[1].donor, 50)}."
+                )
+                return parts
+    return [fixed_effect_units(design)]
+
+
+def _estimable(design: Design, units: Units) -> Units:
     """Drop redundant nuisance columns, and refuse a model that leaves no residual."""
-    strata = units.donor if absorb_donors else np.zeros(len(units.donor))
-    nuisance = adjustable(design, units.nuisance, units.nuisance_names, units.is_test, strata)
-    if len(units.donor) - n_levels(strata) - nuisance.shape[1] < 2:
+    nuisance = adjustable(design, units.nuisance, units.nuisance_names, units.is_test, units.strata)
+    if len(units.donor) - n_levels(units.strata) - nuisance.shape[1] < 2:
         raise Untestable(
             "too_few_samples",
             "there are too few donors for so many batches and covariates. Adjust for fewer, or add donors.",

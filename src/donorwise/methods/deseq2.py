@@ -9,7 +9,6 @@ from pydeseq2.dds import DeseqDataSet
 from pydeseq2.ds import DeseqStats
 from pydeseq2.utils import nb_nll
 
-from donorwise.design.algebra import indicators
 from donorwise.design.design import Design
 from donorwise.design.units import fixed_effect_units
 from donorwise.methods.fit import Fit
@@ -37,8 +36,7 @@ class _DataSet(DeseqDataSet):
 def fit(sums: Sums, design: Design, options: Options) -> Fit:
     units = fixed_effect_units(design)
     counts = units.pool(sums.total).T.astype(np.int64)
-    donors = indicators(units.donor)[:, 1:] if units.paired else np.empty((len(counts), 0))
-    matrix = np.column_stack([np.ones(len(counts)), donors, units.nuisance, units.is_test])
+    matrix = units.model_matrix()
     library = units.pool(design.library) if design.library_is_given or not counts.any(axis=1).all() else None
 
     with warnings.catch_warnings(action="ignore"):

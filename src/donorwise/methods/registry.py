@@ -1,11 +1,12 @@
 """Every method and its options. A method's own module is imported only when it runs."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Literal
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from donorwise.config.base import OneOrMore, Section
 from donorwise.errors import InputError, choices
@@ -16,6 +17,12 @@ class Options(Section):
 
     min_detection: float = Field(default=0.05, ge=0, lt=1)
     enough_cells: NonNegativeInt | None = 150
+
+
+class DonorwiseOptions(Options):
+    scale: Literal["relative", "absolute"] = "relative"
+    factors: int = Field(default=4, ge=0, le=20)
+    threshold: NonNegativeFloat = math.log2(1.5)
 
 
 class MixedOptions(Options):
@@ -43,6 +50,12 @@ METHODS = {
     method.name: method
     for method in [
         Method(
+            "donorwise",
+            "A negative binomial model of each donor's total, weighted by its cells and its own noise",
+            "expression relative to the unchanged genes (on the absolute scale, UMIs per cell)",
+            DonorwiseOptions,
+        ),
+        Method(
             "poisson_glmm",
             "GLIMES: a Poisson mixed model of each cell's raw UMI count",
             "UMIs per cell (with the offset, the gene's share of the library)",
@@ -61,7 +74,7 @@ METHODS = {
         ),
     ]
 }
-DEFAULT_METHODS = ("poisson_glmm", "deseq2")
+DEFAULT_METHODS = ("donorwise", "poisson_glmm", "deseq2")
 
 
 def find_method(name: str) -> Method:

@@ -3,8 +3,11 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 _MIN_GENES = 32  # for each task; fewer cost more to hand over than to fit
 
@@ -23,3 +26,11 @@ def over_genes(task: Callable[[slice], object], n_genes: int) -> None:
     slices = [slice(n_genes * i // n_tasks, n_genes * (i + 1) // n_tasks) for i in range(n_tasks)]
     with ThreadPoolExecutor(n_threads()) as pool:
         list(pool.map(task, slices))
+
+
+def serial_blas() -> AbstractContextManager[object]:
+    """Keep numpy's linear algebra on one thread: how it splits a sum would change the last digits."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+_thread_pools = cache(ThreadpoolController)

@@ -1,12 +1,16 @@
 """The pass over the counts."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
 
 import numba
 import numpy as np
+from scipy import sparse
 
 from donorwise.design.design import Design
-from donorwise.read.counts import Counts
+from donorwise.read.counts import Counts, blocks
 from donorwise.sums.sums import Sums
 
 PASS_BYTES = 2**30  # cell types whose sums outgrow this wait for another pass
@@ -14,30 +18,40 @@ PASS_BYTES = 2**30  # cell types whose sums outgrow this wait for another pass
 
 def sum_counts(counts: Counts, designs: Sequence[Design]) -> Iterator[tuple[Design, Sums]]:
     """Yield each design with its sums."""
-    most_samples = PASS_BYTES // (4 * 8 * len(counts.genes))
+    for together in _passes(designs, PASS_BYTES // (4 * 8 * len(counts.genes))):
+        for design, sums in zip(together, _one_pass(counts.matrix, together), strict=True):
+            by_cell = counts.take(design.cell_row).T.tocsr() if design.has_cell_covariates else None
+            yield design, replace(sums, counts=by_cell)
+
+
+def sum_cells(by_cell: sparse.csr_array, design: Design) -> Sums:
+    """The sums of genes x the design's own cells."""
+    (sums,) = _one_pass(by_cell.T.tocsr(), [replace(design, cell_row=np.arange(by_cell.shape[1]))])
+    return replace(sums, counts=by_cell)
+
+
+def _passes(designs: Sequence[Design], most_samples: int) -> Iterator[list[Design]]:
     waiting: list[Design] = []
     for design in designs:
         if waiting and sum(d.n_samples for d in waiting) + design.n_samples > most_samples:
-            yield from _one_pass(counts, waiting)
+            yield waiting
             waiting = []
         waiting.append(design)
-    yield from _one_pass(counts, waiting)
+    yield waiting
 
 
-def _one_pass(counts: Counts, designs: list[Design]) -> Iterator[tuple[Design, Sums]]:
+def _one_pass(matrix: Any, designs: list[Design]) -> Iterator[Sums]:
+    n_cells, n_genes = matrix.shape
     starts = np.cumsum([0, *(design.n_samples for design in designs)])
-    stratum = np.full(len(counts.obs), -1)
-    library = np.ones(len(counts.obs))
+    stratum, library = np.full(n_cells, -1), np.ones(n_cells)
     for design, start in zip(designs, starts, strict=False):
         stratum[design.cell_row] = start + design.cell_sample
         library[design.cell_row] = design.cell_library
-    out = np.zeros((starts[-1], len(counts.genes), 4))
-    for cells, genes, block in counts.blocks():
+    out = np.zeros((starts[-1], n_genes, 4))
+    for cells, genes, block in blocks(matrix):
         _add(block.indptr, block.indices, block.data, stratum[cells], library[cells], genes.start, out)
-    for design, start in zip(designs, starts, strict=False):
-        total, squares, detected, scaled_squares = out[start : start + design.n_samples].T.copy()
-        by_cell = counts.take(design.cell_row).T.tocsr() if design.has_cell_covariates else None
-        yield design, Sums(total, squares, detected, scaled_squares, by_cell)
+    for start, stop in pairwise(starts):
+        yield Sums(*out[start:stop].T.copy())
 
 
 @numba.njit(cache=True, nogil=True)

@@ -1,0 +1,104 @@
+"""The default method: a negative binomial model of each donor's total that knows the cells behind it.
+
+docs/default-method.md derives each step.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from donorwise.design.algebra import indicators
+from donorwise.design.design import Design
+from donorwise.design.units import Units, independent_parts
+from donorwise.methods.fit import Fit
+from donorwise.methods.registry import DonorwiseOptions
+from donorwise.solvers.integrated_test import Estimate, combine, integrated_test
+from donorwise.solvers.negative_binomial import CountModel
+from donorwise.solvers.sample_noise import learn_sample_noise
+from donorwise.solvers.shrinkage import shrink
+from donorwise.solvers.tails import log_p_normal
+from donorwise.solvers.threads import serial_blas
+from donorwise.sums.sums import Sums
+from donorwise.table.adjust import benjamini_hochberg
+
+_LEARNING_GENES = 800  # the best-expressed ones; in the rest, counting noise hides how the samples vary
+_FEWEST_GENES = 20  # to learn size factors and sample noise from
+_TYPICAL_VARIANCE = 0.05
+
+
+def fit(sums: Sums, design: Design, options: DonorwiseOptions) -> Fit:
+    with serial_blas():
+        estimate = combine([_estimate(sums, design, units, options) for units in independent_parts(design)])
+        return _report(estimate, options.threshold)
+
+
+def _estimate(sums: Sums, design: Design, units: Units, options: DonorwiseOptions) -> Estimate:
+    relative = options.scale == "relative"
+    sizes = design.cell_library if relative else np.ones(len(design.cell_row))
+    size, size_squares = design.sum_cells(sizes), design.sum_cells(sizes**2)
+    squares = sums.scaled_squares if relative else sums.squares
+    overdispersion = _cell_overdispersion(sums.total, squares, design.cells, size, size_squares)
+    cell_dispersion = np.outer(overdispersion, units.pool(size_squares) / units.pool(size) ** 2)
+
+    counts = units.pool(sums.total)
+    model = CountModel(units.strata, np.column_stack([units.nuisance, units.is_test]), np.log(units.pool(size)))
+    # On the absolute scale a shift that all genes share is part of the question, so none is learned or removed.
+    if relative and counts.any(axis=1).sum() >= _FEWEST_GENES:
+        learned = _learn_samples(model, counts, cell_dispersion, options.factors)
+        model = replace(learned, offset=model.offset) if design.library_is_given else learned
+
+    total = counts.sum(axis=1)
+    level, per_cell = np.log1p(total), total / units.pool(design.cells).sum()
+    traits = [level, np.maximum(level - np.median(level), 0) ** 2, np.log1p(overdispersion * per_cell)]
+    return integrated_test(model, counts, cell_dispersion, np.column_stack(traits))
+
+
+def _cell_overdispersion(
+    total: np.ndarray, squares: np.ndarray, cells: np.ndarray, size: np.ndarray, size_squares: np.ndarray
+) -> np.ndarray:
+    """Each gene's squared coefficient of variation among the cells of a sample, beyond Poisson, by moments."""
+    rate = total / size
+    excess = (squares - total * rate - rate * (cells - 1)).sum(axis=1)
+    return np.maximum(excess, 0) / np.maximum(rate**2 @ (size - size_squares / size), 1e-12)
+
+
+def _learn_samples(model: CountModel, counts: np.ndarray, cell_dispersion: np.ndarray, factors: int) -> CountModel:
+    """Add size factors, sample noise and latent factors to the model."""
+    total = counts.sum(axis=1)
+    best = total >= max(np.sort(total)[-_LEARNING_GENES:][0], 1)
+    counts, cell_dispersion = counts[best], cell_dispersion[best]
+    # A first median of ratios. The third of a count is what a Poisson median falls short of its mean.
+    expected = np.outer(total[best], special.softmax(model.offset))
+    model = replace(model, offset=model.offset + np.log(np.median((counts + 1 / 3) / (expected + 1 / 3), axis=0)))
+
+    # Log counts that stay unbiased when small: logarithmic where the biology dominates, linear where counting does.
+    dispersion = cell_dispersion + _TYPICAL_VARIANCE
+    log_mean = model.log_means(counts, dispersion)
+    mean = np.exp(log_mean)
+    surprise = np.log1p(dispersion * counts) - np.log1p(dispersion * mean)
+    y = log_mean - model.offset + surprise * (1 + 1 / (dispersion * mean))
+
+    nuisance = np.hstack([indicators(model.strata), model.columns[:, :-1]])
+    learned = learn_sample_noise(y, 1 / mean + cell_dispersion, nuisance, model.columns[:, -1], factors)
+    return replace(model, offset=model.offset + learned.shift, noise=learned.noise, factors=learned.factors)
+
+
+def _report(estimate: Estimate, threshold: float) -> Fit:
+    log2fc, se, z = estimate.effect / np.log(2), estimate.se / np.log(2), estimate.z
+    reach = se * special.stdtrit(estimate.df, 0.975)
+    # The error of a normal estimate with the same p-value, which carries the doubt about the variance.
+    normal_se = np.maximum(se, np.abs(log2fc) / np.maximum(np.abs(z), 0.5))
+    beyond = sum(special.ndtr((side * threshold - np.abs(log2fc)) / normal_se) for side in (1, -1))
+    shrunk, lfsr = np.full((2, len(z)), np.nan)
+    if (fitted := np.isfinite(z)).any():
+        shrunk[fitted], lfsr[fitted] = shrink(log2fc[fitted], normal_se[fitted])
+    extra = {
+        "log2fc_shrunk": shrunk,
+        "ci_low": log2fc - reach,
+        "ci_high": log2fc + reach,
+        "lfsr": lfsr,
+        "pvalue_threshold": np.asarray(beyond),
+        "padj_threshold": benjamini_hochberg(np.asarray(beyond)),
+    }
+    return Fit(log2fc, se, z, estimate.df, log_p_normal(z), extra=extra)

@@ -1,0 +1,74 @@
+"""A likelihood-ratio test with the gene's between-sample variance integrated out."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from donorwise.solvers.negative_binomial import CountModel
+from donorwise.solvers.tails import log_p_normal
+from donorwise.solvers.variance_prior import variance_posterior
+
+_KNOTS = np.linspace(np.log(3e-4), np.log(8), 10)  # the log variances at which each gene is fitted
+
+
+class Estimate(NamedTuple):
+    """In natural logs. `z` is the normal score of the p-value; `se` and `df` describe the nearest t."""
+
+    effect: np.ndarray
+    se: np.ndarray
+    df: np.ndarray
+    z: np.ndarray
+
+
+def integrated_test(model: CountModel, counts: np.ndarray, cell_dispersion: np.ndarray, traits: np.ndarray) -> Estimate:
+    """The p-value is the posterior mean, over the variance, of the test's tail. `traits` inform the prior."""
+    profile = model.profile(counts, cell_dispersion, np.exp(_KNOTS))
+    out = Estimate(*np.full((4, len(counts)), np.nan))
+    fitted = np.isfinite(profile).all(axis=(0, 2))
+    if not fitted.any():
+        return out
+    likelihood, ratio, effect, variance = (array[fitted] for array in profile)
+    # The variance that makes Wald's statistic equal the likelihood ratio, which holds under separation too.
+    variance = np.where(ratio > 0.01, effect**2 / np.maximum(ratio, 0.01), variance)
+
+    # The posterior narrows as samples are added, so the grid must be finer; the curves stay smooth.
+    step = min(0.35, 2 / np.sqrt(model.residual_df))
+    grid = np.linspace(_KNOTS[0], _KNOTS[-1], int(np.ptp(_KNOTS) / step) + 1)
+    spline = _spline(grid)
+    posterior = variance_posterior(likelihood @ spline, grid, traits[fitted])
+    effect, precision = effect @ spline, np.exp(-np.log(variance) @ spline)
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.einsum("gk,gk->g", posterior, values)
+
+    z = np.abs(effect) * np.sqrt(precision)
+    p = mean(special.erfc(z / np.sqrt(2)))
+    log_p, far = np.log(np.clip(p, 1e-300, 1)), p < 1e-300
+    if far.any():
+        log_p[far] = special.logsumexp(log_p_normal(z[far]), b=posterior[far], axis=1)
+    out.effect[fitted] = mean(effect)
+    out.se[fitted] = mean(precision) ** -0.5
+    out.df[fitted] = 2 / np.maximum(mean(precision**2) / mean(precision) ** 2 - 1, 2e-6)
+    out.z[fitted] = -np.sign(out.effect[fitted]) * special.ndtri_exp(log_p - np.log(2))
+    return out
+
+
+def combine(parts: list[Estimate]) -> Estimate:
+    """Pool independent estimates by their precision."""
+    effect, se, df, z = np.stack(parts, axis=1)
+    variance = 1 / (se**-2.0).sum(axis=0)
+    share = variance / se**2
+    pooled = (share * effect).sum(axis=0)
+    return Estimate(pooled, np.sqrt(variance), 1 / (share**2 / df).sum(axis=0), (np.sqrt(share) * z).sum(axis=0))
+
+
+def _spline(grid: np.ndarray) -> np.ndarray:
+    """Knots x grid: natural cubic interpolation. scipy.interpolate takes longer to import than a fit takes."""
+
+    def basis(x: np.ndarray) -> np.ndarray:
+        return np.column_stack([np.abs(x[:, None] - _KNOTS) ** 3, np.ones(len(x)), x])
+
+    at_knots = basis(_KNOTS)
+    system = np.vstack([at_knots, np.pad(at_knots[:, -2:].T, ((0, 0), (0, 2)))])
+    return (basis(grid) @ np.linalg.inv(system)[:, : len(_KNOTS)]).T

@@ -1,0 +1,65 @@
+"""Negative binomial regression of each gene's sample totals, at given variances."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from donorwise.solvers import negative_binomial_kernel as kernel
+from donorwise.solvers.threads import over_genes
+
+_RIDGE = 0.01  # a normal prior with sd 10 on the fixed coefficients, which keeps them finite under separation
+
+
+class Profile(NamedTuple):
+    """Genes x variances, for the last column's coefficient."""
+
+    likelihood: np.ndarray  # Cox-Reid adjusted, in logs
+    ratio: np.ndarray  # the likelihood-ratio statistic
+    effect: np.ndarray
+    effect_variance: np.ndarray
+
+
+@dataclass(frozen=True)
+class CountModel:
+    """Log mean = offset + the stratum's intercept + columns + factors. Samples must be sorted by stratum.
+
+    For a gene with variance v, a sample's dispersion is its cells' share + v x `noise`, and the factors'
+    coefficients are normal with variance v.
+    """
+
+    strata: np.ndarray
+    columns: np.ndarray  # samples x columns, the tested one last
+    offset: np.ndarray
+    noise: np.ndarray | None = None
+    factors: np.ndarray | None = None
+
+    @property
+    def residual_df(self) -> int:
+        return len(self.strata) - int(self.strata.max()) - 1 - self.columns.shape[1]
+
+    def profile(self, counts: np.ndarray, cell_dispersion: np.ndarray, variances: np.ndarray) -> Profile:
+        """Fit genes x samples at each of the ascending `variances`. A fit that fails gives NaN."""
+        return self._fit(counts, cell_dispersion, variances)[0]
+
+    def log_means(self, counts: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
+        return replace(self, factors=None)._fit(counts, dispersion, np.zeros(1))[1]
+
+    def _fit(self, counts: np.ndarray, dispersion: np.ndarray, variances: np.ndarray) -> tuple[Profile, np.ndarray]:
+        factors = np.empty((len(self.strata), 0)) if self.factors is None else self.factors
+        layout = kernel.Layout(
+            columns=np.ascontiguousarray(np.hstack([factors, self.columns]).T, dtype=float),
+            starts=np.cumsum([0, *np.bincount(self.strata)]),
+            offset=np.ascontiguousarray(self.offset),
+            noise=np.ones(len(self.strata)) if self.noise is None else self.noise,
+            n_random=factors.shape[1],
+            ridge=_RIDGE,
+        )
+        data = [np.ascontiguousarray(array, dtype=float) for array in (counts, dispersion)]
+        profile, fitted = Profile(*np.empty((4, len(counts), len(variances)))), np.empty(counts.shape)
+
+        def task(genes: slice) -> None:
+            kernel.profile_genes(layout, variances, *(array[genes] for array in (*data, *profile, fitted)))
+
+        over_genes(task, len(counts))
+        return profile, fitted
