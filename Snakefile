@@ -1,10 +1,11 @@
-"""donorwise: read -> QC -> design -> sums -> method -> calls -> enrichment -> report."""
+"""donorwise: read -> QC -> design -> sums -> method -> calls -> nulls, enrichment -> report."""
 
 
 include: "rules/common.smk"
 include: "rules/data.smk"
 include: "rules/qc.smk"
 include: "rules/de.smk"
+include: "rules/nulls.smk"
 include: "rules/enrichment.smk"
 include: "rules/report.smk"
 

@@ -34,10 +34,14 @@ def peer_pvalues(draws: list[Draw], cache: Path) -> pd.DataFrame:
         stored = cache / f"{digest[:16]}.tsv"
         if not stored.exists():
             run_r("scoreboard_peers.R", folder)
-            tables = {key: pd.read_csv(folder / "{}{}.p".format(*key), sep="\t", skip_blank_lines=False) for key in keys}
+            tables = {
+                key: pd.read_csv(folder / "{}{}.p".format(*key), sep="\t", skip_blank_lines=False) for key in keys
+            }
             cache.mkdir(parents=True, exist_ok=True)
             pd.concat(tables).droplevel(2).to_csv(stored, sep="\t")
-    return pd.read_csv(stored, sep="\t", index_col=[0, 1], keep_default_na=False, na_values=[""]).sort_index(kind="stable")
+    return pd.read_csv(stored, sep="\t", index_col=[0, 1], keep_default_na=False, na_values=[""]).sort_index(
+        kind="stable"
+    )
 
 
 def score_row(row: Row, data: Path, cache: Path, options: dict) -> pd.DataFrame:
@@ -53,7 +57,9 @@ def score_row(row: Row, data: Path, cache: Path, options: dict) -> pd.DataFrame:
         )
         for name in spiked:
             scores = null_scores(null[name].to_numpy()) if null[name].notna().any() else {}
-            lines.append({"row": str(row), "method": name} | scores | spike_scores(spiked[name].to_numpy(), one.effects != 0))
+            lines.append(
+                {"row": str(row), "method": name} | scores | spike_scores(spiked[name].to_numpy(), one.effects != 0)
+            )
     return pd.DataFrame(lines)
 
 
@@ -64,20 +70,30 @@ def summarise(lines: pd.DataFrame) -> None:
     best = power[PEERS].max(axis=1)
     calibration = {"below_0.05": 0.05, "below_0.001": 0.001, "fdr": 0.05}
     shown = {name: mean[name]["donorwise"] for name in calibration} | {"edger_fdr": mean["fdr"]["edger_ql"]}
-    shown |= {"power": power["donorwise"], "edger": power["edger_ql"], "best": best, "peer": power[PEERS].idxmax(axis=1)}
+    shown |= {
+        "power": power["donorwise"],
+        "edger": power["edger_ql"],
+        "best": best,
+        "peer": power[PEERS].idxmax(axis=1),
+    }
     shown["precision_gain"] = precision["donorwise"] - precision[PEERS].max(axis=1)
     print(pd.DataFrame(shown).round(4).to_string())
     print(mean.mean().unstack().round(4).to_string())
 
     for name, nominal in calibration.items():
         ours, edger = mean[name]["donorwise"], mean[name]["edger_ql"]
-        by_draw = {method: lines[lines["method"] == method].set_index("row")[name] for method in ("donorwise", "edger_ql")}
+        by_draw = {
+            method: lines[lines["method"] == method].set_index("row")[name] for method in ("donorwise", "edger_ql")
+        }
         error_of_gap = (by_draw["donorwise"] - by_draw["edger_ql"]).groupby("row").sem()[ours.index]
         fails = (ours - nominal > 2 * error[name]["donorwise"]) & (ours - edger > 2 * error_of_gap)
         print(f"rows that fail on {name}:", list(ours.index[fails]))
     for limit in (0.6, 0.3):
         hard = best < limit
-        gains = [np.exp(np.log((power["donorwise"] + 0.02) / (peer + 0.02))[hard].mean()) for peer in (power["edger_ql"], best)]
+        gains = [
+            np.exp(np.log((power["donorwise"] + 0.02) / (peer + 0.02))[hard].mean())
+            for peer in (power["edger_ql"], best)
+        ]
         print(f"{hard.sum()} rows with the best peer under {limit}: {gains[0]:.2f}x edgeR QL, {gains[1]:.2f}x the best")
     print(f"other rows: power {(power['donorwise'] - best)[best >= 0.6].mean():+.3f} against the best peer")
     print(f"worst gain in average precision: {shown['precision_gain'].min():+.3f}")

@@ -67,7 +67,9 @@ CELLS = {
     "blood and tonsil CD4 T": cillo("CD4 T cells"),
     "lung and blood T": Cells("tcells_lung_blood", "patient", real="tissue"),
     "neural crest": Cells("tal1", "sample", "`celltype.mapped` == 'Neural crest'", "tomato"),
-    "two cell lines": Cells("mixology_5batches", "batch", "cell_line_demuxlet in ['H1975', 'H2228']", "cell_line_demuxlet"),
+    "two cell lines": Cells(
+        "mixology_5batches", "batch", "cell_line_demuxlet in ['H1975', 'H2228']", "cell_line_demuxlet"
+    ),
 }
 
 
@@ -81,7 +83,11 @@ class Row:
     case: str = "plain"
 
     def __str__(self) -> str:
-        size = f"{self.donors // 2} v {(self.donors + 1) // 2}" if self.split == "donors" else f"{self.donors} {self.split}"
+        size = (
+            f"{self.donors // 2} v {(self.donors + 1) // 2}"
+            if self.split == "donors"
+            else f"{self.donors} {self.split}"
+        )
         return f"{self.cells}, {size}" + ("" if self.case == "plain" else f", {self.case}")
 
 
@@ -95,6 +101,7 @@ ROWS = {
         *(Row("B cells, both conditions", n, "flips") for n in (5, 8)),
         Row("CD4 T, both conditions", 8, "flips"),
         *(Row(cells, n, case=case) for cells, n in (("B cells", 8), ("microglia", 12)) for case in HARD),
+        *(Row(cells, n, case="many small") for cells, n in (("B cells", 8), ("microglia", 12))),
     ],
     "held_out": [
         *(Row(cells, n) for cells in ("CD4 T", "CD8 T", "FCGR3A monocytes") for n in (6, 8)),
@@ -107,6 +114,7 @@ ROWS = {
         Row("lung and blood T", 4, "flips"),
         Row("two cell lines", 5, "flips"),
         *(Row(cells, n, case=case) for cells, n in (("FCGR3A monocytes", 8), ("astrocytes", 12)) for case in HARD),
+        *(Row(cells, n, case="many small") for cells, n in (("FCGR3A monocytes", 8), ("astrocytes", 12))),
     ],
 }
 
@@ -176,6 +184,8 @@ def _effects(case: str, null: Sums, design: Design, rng: np.random.Generator) ->
     n_genes = len(null.total)
     if case == "30% one way":
         return (rng.permutation(n_genes) < 0.3 * n_genes) * rng.uniform(*LOG2FC, n_genes)
+    if case == "many small":
+        return (rng.permutation(n_genes) < 0.5 * n_genes) * rng.normal(0, 0.5, n_genes)
     if case == "co-expressed":  # the genes that follow a well-expressed gene most closely over the donors, all up
         expected = np.outer(null.total.sum(axis=1), design.library / design.library.sum())
         residuals = (null.total - expected) / np.sqrt(expected + 1e-9)

@@ -14,7 +14,7 @@ from donorwise.config.analysis import Columns
 from donorwise.config.file import read_config
 from donorwise.config.study import CURRENT_GO, SHIPPED_GO, Config
 from donorwise.errors import INPUT_ERROR_EXIT, InputError
-from donorwise.layout import StudyFiles, input_error_file
+from donorwise.layout import NULL_TABLES, StudyFiles, input_error_file
 from donorwise.methods.registry import METHODS
 from donorwise.workflow.fingerprint import fingerprint
 
@@ -45,6 +45,7 @@ config["outdir"] = CONFIG.outdir
 FILES = StudyFiles(CONFIG.outdir)
 ENVIRONMENT = str(ROOT / "envs" / "donorwise.yaml")
 INPUT_ERROR = Path(input_error_file(CONFIG.outdir))
+FIT_THREADS = max(1, min(8, (workflow.resource_settings.cores or 8) // 2))  # leave room for a second method
 
 
 wildcard_constraints:
@@ -75,6 +76,10 @@ def setting(*keys):
 
 def columns(*names):
     return lambda wildcards: study(wildcards).model_dump(include=set(names or Columns.model_fields))
+
+
+def method_options(wildcards):
+    return study(wildcards).options.get(wildcards.method, {})
 
 
 def data_file(wildcards):

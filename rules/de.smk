@@ -31,12 +31,12 @@ rule fit:
         table=FILES.fit(),
         notes=FILES.notes("fit/{comparison}/{method}"),
     params:
-        options=lambda wildcards: study(wildcards).options.get(wildcards.method, {}),
+        options=method_options,
         primary=lambda wildcards: study(wildcards).methods[0] == wildcards.method,
         code=lambda wildcards: fingerprint("fit", f"methods/{wildcards.method}.py"),
     log:
         FILES.log("fit/{comparison}/{method}"),
-    threads: max(1, min(8, (workflow.resource_settings.cores or 8) // 2))  # leave room for a second method
+    threads: FIT_THREADS
     resources:
         mem_mb=memory(2000),
         runtime=120,

@@ -6,6 +6,7 @@ def report_inputs(wildcards):
         for method in settings.methods:
             found += [files.de(comparison, method), files.enrichment(comparison, method)]
             found += [files.notes(f"fit/{comparison}/{method}")]
+        found += [files.nulls(table, comparison, method) for method in settings.assessed for table in NULL_TABLES]
     return found
 
 

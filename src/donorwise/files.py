@@ -13,7 +13,7 @@ PathLike = str | os.PathLike[str]
 # Read back as text whatever they look like: a cell type may be called `NA` or `01`.
 _TEXT_COLUMNS = (
     *("gene", "symbol", "cell", "cell_type", "donor", "sample", "batch", "group"),
-    *("status", "flag", "removed", "collection", "term", "name", "genes"),
+    *("status", "null", "flag", "removed", "collection", "term", "name", "genes"),
 )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 COMPARISON, METHOD = "{comparison}", "{method}"
+NULL_TABLES = ("verdict", "draws", "quantiles", "spike_ins")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,9 @@ class StudyFiles:
 
     def enrichment(self, comparison: str = COMPARISON, method: str = METHOD) -> str:
         return self.path(f"enrichment/{comparison}/{method}.tsv")
+
+    def nulls(self, table: str, comparison: str = COMPARISON, method: str = METHOD) -> str:
+        return self.path(f"nulls/{comparison}/{method}/{table}.tsv")
 
     def log(self, job: str) -> str:
         return self.path(f"logs/{job}.log")

@@ -16,6 +16,7 @@ from pydantic import (
 
 from donorwise.config.analysis import QC, Calls, Columns, Comparison
 from donorwise.config.base import OneOrMore, Section
+from donorwise.errors import listing
 from donorwise.methods.registry import DEFAULT_METHODS, METHODS, find_method
 
 SHIPPED_GO, CURRENT_GO = "go_bp", "go_bp_current"
@@ -93,20 +94,33 @@ class Enrichment(Section):
     max_size: int = Field(default=500, ge=1)
 
 
+def _known_methods(names: list[str]) -> list[str]:
+    return list(METHODS) if names == ["all"] else list(dict.fromkeys(find_method(name).name for name in names))
+
+
+class Nulls(Section):
+    permutations: int = Field(default=20, ge=0, le=10_000)
+    spike_ins: int = Field(default=10, ge=0, le=10_000)
+    genes: int = Field(default=2000, ge=1)
+    methods: Annotated[OneOrMore[str], AfterValidator(_known_methods)] | None = None
+
+
 class Study(Columns):
     data: Data
     comparisons: Annotated[dict[str, Comparison], AfterValidator(_folder_names)] = Field(min_length=1)
     organism: Annotated[str, AfterValidator(str.lower)] = "human"
     qc: QC = QC()
-    methods: OneOrMore[str] = Field(default=list(DEFAULT_METHODS), min_length=1)
+    methods: Annotated[OneOrMore[str], AfterValidator(_known_methods)] = Field(default=[*DEFAULT_METHODS], min_length=1)
     options: dict[str, dict[str, Any]] = Field(default={})
     calls: Calls = Calls()
+    nulls: Nulls = Nulls()
     enrichment: Enrichment = Enrichment()
 
-    @field_validator("methods")
-    @classmethod
-    def _known_methods(cls, names: list[str]) -> list[str]:
-        return list(METHODS) if names == ["all"] else list(dict.fromkeys(find_method(n).name for n in names))
+    @property
+    def assessed(self) -> list[str]:
+        """The methods that the nulls are run for: by default, the primary one."""
+        wanted = self.methods[:1] if self.nulls.methods is None else self.nulls.methods
+        return [method for method in self.methods if method in wanted and self.nulls.permutations]
 
     @field_validator("options")
     @classmethod
@@ -115,10 +129,19 @@ class Study(Columns):
             find_method(name).options.parse(given, name)
         return options
 
-    @field_validator("enrichment", mode="before")
+    @field_validator("nulls", "enrichment", mode="before")
     @classmethod
-    def _switch(cls, given: Any) -> Any:
-        return ({} if given else {"gene_sets": []}) if isinstance(given, bool) else given
+    def _switch(cls, given: Any, info: ValidationInfo) -> Any:
+        off: dict[str, Any] = {"permutations": 0} if info.field_name == "nulls" else {"gene_sets": []}
+        return ({} if given else off) if isinstance(given, bool) else given
+
+    @field_validator("nulls")
+    @classmethod
+    def _methods_that_run(cls, nulls: Nulls, info: ValidationInfo) -> Nulls:
+        named = [] if nulls.methods == list(METHODS) else nulls.methods or []
+        if absent := [method for method in named if method not in info.data.get("methods", named)]:
+            raise ValueError(f"{listing(absent)} is not among the study's `methods`. Add it there.")
+        return nulls
 
 
 class Config(Section):

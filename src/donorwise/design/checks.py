@@ -29,14 +29,21 @@ def check_design(design: Design) -> None:
         adjustable(design, design.covariates, design.covariate_names, design.is_test)
 
 
+def find_problem(design: Design) -> Untestable | None:
+    try:
+        with collect_notes():  # each method reports on its own model
+            check_design(design)
+    except Untestable as problem:
+        return problem
+    return None
+
+
 def require_one_testable(designs: Sequence[Design]) -> None:
     problems = []
     for design in designs:
-        try:
-            with collect_notes():  # each method reports on its own model
-                return check_design(design)
-        except Untestable as problem:
-            problems.append((design, problem))
+        if (problem := find_problem(design)) is None:
+            return
+        problems.append((design, problem))
     raise nothing_testable(problems)
 
 

@@ -1,6 +1,6 @@
 """The design of one comparison in one cell type."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -72,6 +72,16 @@ class Design:
     @property
     def pairing(self) -> str:
         return pairing(self.test_donors, self.reference_donors)
+
+    def take(self, samples: np.ndarray) -> "Design":
+        """The design of the samples marked in `samples`."""
+        cells = samples[self.cell_sample]
+        return replace(
+            self,
+            **{name: getattr(self, name)[samples] for name in ("donor", "batch", "sample", "is_test")},
+            **{name: getattr(self, name)[cells] for name in ("cell_row", "cell_library", "cell_covariates")},
+            cell_sample=(np.cumsum(samples) - 1)[self.cell_sample[cells]],
+        )
 
     def sample_table(self) -> pd.DataFrame:
         return pd.DataFrame(

@@ -8,7 +8,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-UP, DOWN, GREY = "#D55E00", "#0072B2", "#B8BCC2"
+UP, DOWN, GREEN, GREY = "#D55E00", "#0072B2", "#009E73", "#B8BCC2"
 
 # Use as a decorator. A `$` in a label is text, not the start of a formula.
 styled = mpl.rc_context(

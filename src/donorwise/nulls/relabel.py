@@ -5,10 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from donorwise.design.algebra import codes, first_members, is_nested
-from donorwise.design.checks import check_design
+from donorwise.design.checks import find_problem
 from donorwise.design.design import Design
-from donorwise.errors import Untestable
-from donorwise.notes import collect_notes
 
 _TRIES = 30  # for each split wanted, before concluding that there are no more
 
@@ -20,9 +18,8 @@ def donor_splits(design: Design, n: int, rng: np.random.Generator) -> list[Desig
     effect neither leaks into the comparison nor inflates its residuals.
     """
     donor = codes(design.donor)
-    batch = np.zeros(len(donor)) if is_nested(design.batch, design.donor) else design.batch
     side = np.bincount(donor, design.is_test) / np.bincount(donor)
-    groups, batches = np.sign(side) + (side == 1), codes(batch)[first_members(donor)]
+    groups = np.sign(side) + (side == 1)  # reference, both or test
     null = replace(
         design,
         condition_column="the exchanged labels",
@@ -31,33 +28,45 @@ def donor_splits(design: Design, n: int, rng: np.random.Generator) -> list[Desig
     )
     splits: dict[bytes, Design | None] = {}
     for _ in range(_TRIES * n):
-        exchanged = alternate(rng, groups, batches)
+        exchanged = alternate(rng, groups, _donor_batches(design))
         if (key := (exchanged ^ exchanged[0]).tobytes()) not in splits:  # a split and its mirror are one test
-            splits[key] = _if_testable(replace(null, is_test=design.is_test ^ exchanged[donor]))
+            split = replace(null, is_test=design.is_test ^ exchanged[donor])
+            splits[key] = None if find_problem(split) else split
         if sum(split is not None for split in splits.values()) == n:
             break
     return [split for split in splits.values() if split is not None]
 
 
-def cell_split(design: Design, rng: np.random.Generator) -> tuple[Design, np.ndarray]:
-    """The GLIMES paper's null: the reference group's cells, assigned at random. Also returns which cells."""
-    cells = np.flatnonzero(~design.is_test[design.cell_sample])
-    old_sample = design.cell_sample[cells]
-    is_test = alternate(rng, old_sample)
-    new_sample = codes(old_sample, is_test)
-    first = first_members(new_sample)
-    split = replace(
-        design,
-        donor=design.donor[old_sample[first]],
-        batch=design.batch[old_sample[first]],
-        sample=design.sample[old_sample[first]],
-        is_test=is_test[first],
-        cell_row=design.cell_row[cells],
-        cell_sample=new_sample,
-        cell_library=design.cell_library[cells],
-        cell_covariates=design.cell_covariates[cells],
-    )
-    return split, cells
+def false_pairs(design: Design, in_test: bool, rng: np.random.Generator) -> tuple[Design, np.ndarray]:
+    """Pair the donors of one group at random, within batches. Also returns which samples take part.
+
+    A donor's two real samples can be so alike that exchanging them does not expose a method that takes cells for
+    replicates. Two donors' samples do.
+    """
+    donor = codes(design.donor)
+    members = rng.permutation(np.unique(donor[design.is_test == in_test]))
+    members = members[len(members) % 2 :]
+    members = members[np.argsort(_donor_batches(design)[members], kind="stable")]
+    place = np.full(donor.max() + 1, -1)
+    place[members] = np.arange(len(members)) ^ rng.integers(2, size=len(members) // 2).repeat(2)
+    samples = (design.is_test == in_test) & (place[donor] >= 0)
+    place = place[donor[samples]]
+    return replace(design.take(samples), donor=(place // 2).astype(str), is_test=place % 2 == 1), samples
+
+
+def cell_split(design: Design, rng: np.random.Generator) -> Design:
+    """The GLIMES paper's null: each sample's cells, assigned to the groups at random."""
+    is_test = alternate(rng, design.cell_sample)
+    cell_sample = codes(design.cell_sample, is_test)
+    first = first_members(cell_sample)
+    labels = {name: getattr(design, name)[design.cell_sample[first]] for name in ("donor", "batch", "sample")}
+    return replace(design, **labels, is_test=is_test[first], cell_sample=cell_sample)
+
+
+def _donor_batches(design: Design) -> np.ndarray:
+    """One batch for each donor, where batches hold several donors."""
+    batch = np.zeros(design.n_samples) if is_nested(design.batch, design.donor) else design.batch
+    return codes(batch)[first_members(codes(design.donor))]
 
 
 def alternate(rng: np.random.Generator, *strata: np.ndarray) -> np.ndarray:
@@ -67,12 +76,3 @@ def alternate(rng: np.random.Generator, *strata: np.ndarray) -> np.ndarray:
     half = np.empty(len(order), dtype=bool)
     half[order] = (np.arange(len(order)) + rng.integers(2)) % 2 == 1
     return half
-
-
-def _if_testable(design: Design) -> Design | None:
-    try:
-        with collect_notes():
-            check_design(design)
-    except Untestable:
-        return None
-    return design

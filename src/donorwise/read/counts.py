@@ -31,12 +31,12 @@ class Counts:
     def blocks(self) -> Iterator[Block]:
         return blocks(self.matrix)
 
-    def take(self, cells: np.ndarray) -> sparse.csr_array:
-        """The rows `cells`, which must ascend, in memory."""
+    def take(self, cells: np.ndarray, genes: np.ndarray | None = None) -> sparse.csr_array:
+        """The rows `cells` and the columns `genes` (by default all) in memory. Both must ascend."""
         parts = []
         for block in self.blocks():
-            first, last = np.searchsorted(cells, [block.cells.start, block.cells.stop])
-            parts.append(block.values[cells[first:last] - block.cells.start])
+            rows = block.values[_inside(cells, block.cells)]
+            parts.append(rows if genes is None else rows[:, _inside(genes, block.genes)])
         stack = sparse.hstack if _by_gene(self.matrix) else sparse.vstack
         return stack(parts, format="csr")
 
@@ -66,6 +66,11 @@ def first_non_count(values: np.ndarray) -> float | None:
     """The first value that is not a whole number from 0 up."""
     wrong = ~((values >= 0) & (values == np.floor(values)) & (values < 2**53))
     return float(values[wrong.argmax()]) if wrong.any() else None
+
+
+def _inside(indices: np.ndarray, part: slice) -> np.ndarray:
+    first, last = np.searchsorted(indices, [part.start, part.stop])
+    return indices[first:last] - part.start
 
 
 def _by_gene(matrix: Any) -> bool:

@@ -12,11 +12,12 @@ from matplotlib.figure import Figure
 
 from donorwise.config.study import Study
 from donorwise.figures.enrichment import enrichment_bars
+from donorwise.figures.nulls import calibration
 from donorwise.figures.qc import sample_quality
 from donorwise.figures.style import png
 from donorwise.figures.volcano import volcano
 from donorwise.files import atomic, read_table, write_text
-from donorwise.layout import StudyFiles
+from donorwise.layout import NULL_TABLES, StudyFiles
 from donorwise.methods.registry import METHODS
 from donorwise.report import summary
 
@@ -82,6 +83,7 @@ def _comparison(name: str, files: StudyFiles, study: Study, gallery: _Gallery) -
                 "volcano": len(genes) and gallery.add(f"{name}/{method}_volcano", volcano(table)),
                 "bars": len(terms) and gallery.add(f"{name}/{method}_enrichment", enrichment_bars(terms)),
                 "notes": _notes(files.notes(f"fit/{name}/{method}")),
+                "nulls": method in study.assessed and _nulls(name, method, files, gallery),
             }
         )
     return {
@@ -90,6 +92,16 @@ def _comparison(name: str, files: StudyFiles, study: Study, gallery: _Gallery) -
         "design": summary.design_summary(read_table(files.design(name))),
         "notes": _notes(files.notes(f"sums/{name}")),
         "methods": methods,
+    }
+
+
+def _nulls(comparison: str, method: str, files: StudyFiles, gallery: _Gallery) -> dict[str, Any]:
+    verdict, draws, quantiles, spike_ins = (read_table(files.nulls(table, comparison, method)) for table in NULL_TABLES)
+    rows = verdict.merge(spike_ins.drop_duplicates("cell_type"), on="cell_type", how="left").to_dict("records")
+    name = f"{comparison}/{method}_calibration"
+    return {
+        "rows": {row["cell_type"]: row for row in rows},
+        "figure": len(draws) and gallery.add(name, calibration(draws, quantiles, spike_ins)),
     }
 
 

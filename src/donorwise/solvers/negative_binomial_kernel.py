@@ -179,11 +179,12 @@ def profile_genes(
             for j in range(n_columns):
                 work.penalty[j] = 1 / variance if j < layout.n_random else layout.ridge
                 constant -= math.log(variance) / 2 if j < layout.n_random else 0.0
-            null, _ = _fit(layout, work, y, null_eta, null_beta)
             full, log_det = _fit(layout, work, y, full_eta, full_beta)
             likelihood[gene, knot] = full + constant - log_det / 2
-            ratio[gene, knot] = 2 * (full - null)
             effect[gene, knot] = full_beta[-1]
             effect_variance[gene, knot] = 1 / work.cholesky[-1, -1] ** 2
+            ratio[gene, knot] = full_beta[-1] ** 2 / effect_variance[gene, knot]
+            if ratio[gene, knot] > 1 or abs(full_beta[-1]) > 0.5:  # else Wald's statistic is as good, and saves a fit
+                ratio[gene, knot] = 2 * (full - _fit(layout, work, y, null_eta, null_beta)[0])
         for s in range(n):
             fitted[gene, s] = full_eta[s]

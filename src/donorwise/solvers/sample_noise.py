@@ -9,17 +9,19 @@ show Sigma in every direction but the group's. The genes with no effect show tha
 power comes from: it tells how much of a difference between the groups is the factors' doing.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-_EFFECT_VARIANCE = 0.7**2  # of the natural-log effects that are not 0
+_EFFECT_VARIANCE, _EFFECT_DF = 0.5**2, 3  # the t distribution of the natural-log effects that are not 0
 _CHANGED_SHARE = (0.02, 0.4)
 _GENE_DF = 4  # how firmly a gene's variance is held to the common one
 _NOISE_FIRMNESS = 4.0
 _GATE = (3, 6)  # standard deviations of chance, between which the factors are phased out
+_MOST_WIDENING = 0.25  # of the effects' error variance by the factors
+_AMPLE_DF = 6  # with fewer residuals, chance and biology look more alike, and the factors count for less
 _NOISE_STEPS, _CONTRAST_STEPS, _FACTOR_STEPS = 5, 25, 6
 
 
@@ -110,12 +112,23 @@ def learn_sample_noise(
     # unchanged ones can't be told apart. Factors would then explain the biology away.
     low, high = np.log1p(chance * np.array(_GATE))
     trust = np.clip((high - np.log(contrast.inflation)) / (high - low), 0, 1) if most_factors else 0.0
+    trust *= np.interp(len(state.centre) - 1, [2, _AMPLE_DF], [0, 1])
     noise, centre = state.noise, state.centre
     if trust > 0:
+        before = _error_variance(state, group @ state.basis)
         _fit_factors(state, contrast, most_factors)
+        # Many small real effects look like a wider null too, so it may widen only so far.
+        widening = _error_variance(state, group @ state.basis) / before - 1
+        trust = min(trust, _MOST_WIDENING / max(widening, _MOST_WIDENING))
     noise, centre = trust * state.noise + (1 - trust) * noise, trust * state.centre + (1 - trust) * centre
     scale = np.exp(np.log(noise).mean())
     return SampleNoise(rotation * sd @ centre, noise / scale, rotation * sd @ state.factors * np.sqrt(trust / scale))
+
+
+def _error_variance(state: _State, group: np.ndarray) -> float:
+    """Of the typical gene's effect."""
+    view = replace(state, response=group).view()
+    return float(np.median(view.effect_variance))
 
 
 def _start(y: np.ndarray, counting: np.ndarray, basis: np.ndarray, group: np.ndarray) -> _State:
@@ -141,18 +154,23 @@ def _fit_noise(state: _State) -> float:
     n = len(view.values)
     unexplained = max((slope**2 / view.information).sum() - n**2, 0)
     # The second term allows for factors that few residuals can't show, the third for error in the estimate.
-    return np.sqrt(2 * unexplained / (view.values @ np.sqrt(np.diag(view.information))) ** 2 + 1 / (n - 1) + 0.15**2)
+    return np.sqrt(
+        2 * unexplained / (view.values @ np.sqrt(np.diag(view.information))) ** 2 + 1 / max(n - 1, _AMPLE_DF) + 0.15**2
+    )
 
 
 def _changed(effect: np.ndarray, variance: np.ndarray, contrast: _Contrast, df: int) -> tuple[np.ndarray, _Contrast]:
     """Each gene's chance of having an effect, and the mixture updated for it. The unchanged ones follow a t."""
     wide = variance + _EFFECT_VARIANCE
-    log_odds = (np.log(variance / wide) - (effect - contrast.changed_mean) ** 2 / wide) / 2
-    changed = special.expit(
-        special.logit(contrast.changed_share) + log_odds + (df + 1) / 2 * np.log1p(effect**2 / variance / df)
-    )
-    mean = (changed * effect / wide).sum() / ((changed / wide).sum() + 5 / _EFFECT_VARIANCE)
+    log_odds = _log_t(effect - contrast.changed_mean, wide, _EFFECT_DF) - _log_t(effect, variance, df)
+    changed = special.expit(special.logit(contrast.changed_share) + log_odds)
+    weight = changed * (_EFFECT_DF + 1) / (_EFFECT_DF * wide + (effect - contrast.changed_mean) ** 2)
+    mean = weight @ effect / (weight.sum() + 5 / _EFFECT_VARIANCE)
     return changed, contrast._replace(changed_share=np.clip(changed.mean(), *_CHANGED_SHARE), changed_mean=mean)
+
+
+def _log_t(x: np.ndarray, variance: np.ndarray, df: int) -> np.ndarray:
+    return -special.betaln(df / 2, 0.5) - (np.log(df * variance) + (df + 1) * np.log1p(x**2 / variance / df)) / 2
 
 
 def _fit_contrast(state: _State) -> _Contrast:
@@ -180,12 +198,15 @@ def _fit_factors(state: _State, contrast: _Contrast, most_factors: int) -> None:
     for _ in range(_FACTOR_STEPS):
         view = state.view()
         changed, contrast = _changed(view.effect, view.effect_variance, contrast, _GENE_DF + n - 1)
-        freed = _EFFECT_VARIANCE / (_EFFECT_VARIANCE + view.effect_variance)
+        room = (_EFFECT_DF * _EFFECT_VARIANCE + (view.effect - contrast.changed_mean) ** 2) / (_EFFECT_DF + 1)
+        freed = room / (room + view.effect_variance)
         effect = freed * view.effect + (1 - freed) * contrast.changed_mean
         # A gene's expected score, and what the doubt over whether it has changed adds to its square.
         score = view.score - view.response * (changed * effect)[:, None]
         doubt = changed * (1 - changed) * effect**2
-        size = np.einsum("gi,gi->g", view.score, view.deviation) - changed * freed * view.effect**2 / view.effect_variance
+        size = (
+            np.einsum("gi,gi->g", view.score, view.deviation) - changed * freed * view.effect**2 / view.effect_variance
+        )
         weight = 3 * n / np.maximum(size, 3 * n)  # an erratic gene counts for less
         everything = np.ones(len(weight))
         state.centre = state.centre + view.axes @ np.linalg.solve(

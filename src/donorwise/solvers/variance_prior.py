@@ -16,28 +16,32 @@ def variance_posterior(likelihood: np.ndarray, grid: np.ndarray, traits: np.ndar
     traits = np.column_stack([np.ones(len(like)), (traits - traits.mean(axis=0)) / (traits.std(axis=0) + 1e-9)])
     centre = np.array([_TYPICAL, *np.zeros(traits.shape[1])])
     firmness = np.array([0.05, *np.full(traits.shape[1] - 1, 2.0), 8.0])
-    parameters = centre.copy()
+    parameters, step, best = centre.copy(), np.zeros(len(centre)), -np.inf
     for _ in range(40):
         scale = np.exp(parameters[-1])
         distance = grid / scale - (traits @ parameters[:-1] / scale)[:, None]
         closeness = 1 / (TAIL_DF + distance * distance)
-        prior = _normalise(closeness * closeness * closeness)  # to the power (TAIL_DF + 1) / 2
-        posterior = _normalise(prior * like)
-        pull = (posterior - prior) * distance * closeness
-        scores = (TAIL_DF + 1) * np.column_stack(
-            [traits * (pull.sum(axis=1) / scale)[:, None], np.einsum("gk,gk->g", pull, distance)]
+        prior = closeness * closeness * closeness  # to the power (TAIL_DF + 1) / 2
+        prior /= np.einsum("gk->g", prior)[:, None]
+        evidence = np.einsum("gk,gk->g", prior, like)
+        reached = np.log(evidence).sum() - firmness @ (parameters - centre) ** 2 / 2
+        if reached < best:  # the step overshot
+            step /= 2
+            parameters -= step
+            continue
+        posterior = prior * like / evidence[:, None]
+        if reached - best < 0.05:
+            break
+        best, pull = reached, (TAIL_DF + 1) * (posterior - prior) * distance * closeness
+        scores = np.column_stack(
+            [traits * np.einsum("gk->g", pull)[:, None] / scale, np.einsum("gk,gk->g", pull, distance)]
         )
-        information, slope = scores.T @ scores + np.diag(firmness), scores.sum(axis=0) - firmness * (parameters - centre)
-        if parameters[-1] <= _MIN_LOG_SCALE and slope[-1] < 0:
+        information = scores.T @ scores + np.diag(firmness)
+        slope = scores.sum(axis=0) - firmness * (parameters - centre)
+        if parameters[-1] < _MIN_LOG_SCALE + 1e-9 and slope[-1] < 0:
             information[-1, -1] = 1e30
         step = np.linalg.solve(information, slope)
-        if step @ slope < 0.05:
-            break
-        parameters += step / max(1, np.abs(step).max() / 0.7)
-        parameters[-1] = max(parameters[-1], _MIN_LOG_SCALE)
+        step /= max(1, np.abs(step).max() / 0.7)
+        step[-1] = max(step[-1], _MIN_LOG_SCALE - parameters[-1])
+        parameters += step
     return posterior
-
-
-def _normalise(weights: np.ndarray) -> np.ndarray:
-    weights *= 1 / weights.sum(axis=1, keepdims=True)
-    return weights

@@ -23,3 +23,8 @@ class Sums:
     def take(self, genes: np.ndarray) -> "Sums":
         total, squares, detected, scaled_squares = (array[genes] for array in self.arrays)
         return Sums(total, squares, detected, scaled_squares, None if self.counts is None else self.counts[genes])
+
+    def take_samples(self, samples: np.ndarray, cell_sample: np.ndarray) -> "Sums":
+        total, squares, detected, scaled_squares = (array[:, samples] for array in self.arrays)
+        counts = None if self.counts is None else self.counts[:, np.flatnonzero(samples[cell_sample])]
+        return Sums(total, squares, detected, scaled_squares, counts)

@@ -1,0 +1,23 @@
+rule nulls:
+    input:
+        data=data_file,
+        sums=FILES.sums(),
+        genes=FILES.qc_genes,
+    output:
+        **{table: FILES.nulls(table) for table in NULL_TABLES},
+    params:
+        layer=setting("data", "layer"),
+        options=method_options,
+        nulls=lambda wildcards: study(wildcards).nulls.model_dump(exclude={"methods"}),
+        seed=CONFIG.seed,
+        code=lambda wildcards: fingerprint("nulls", f"methods/{wildcards.method}.py"),
+    log:
+        FILES.log("nulls/{comparison}/{method}"),
+    threads: FIT_THREADS
+    resources:
+        mem_mb=memory(3000),
+        runtime=240,
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/nulls.py"
