@@ -22,7 +22,8 @@ from donorwise.solvers.threads import serial_blas
 from donorwise.sums.sums import Sums
 from donorwise.table.adjust import benjamini_hochberg
 
-_LEARNING_GENES = 800  # the best-expressed ones; in the rest, counting noise hides how the samples vary
+# The samples are learned from the best-expressed genes; in the rest, counting noise hides how they vary.
+_LEARNING_GENES = 800
 _FEWEST_GENES = 20  # to learn size factors and sample noise from
 _TYPICAL_VARIANCE = 0.05
 
@@ -65,11 +66,12 @@ def _cell_overdispersion(
 
 def _learn_samples(model: CountModel, counts: np.ndarray, cell_dispersion: np.ndarray, factors: int) -> CountModel:
     """Add size factors, sample noise and latent factors to the model."""
-    total = counts.sum(axis=1)
-    best = total >= max(np.sort(total)[-_LEARNING_GENES:][0], 1)
+    # By the mean log, which unlike the total does not favour genes that differ between the groups.
+    level = np.log1p(counts).mean(axis=1)
+    best = (level >= np.sort(level)[-_LEARNING_GENES:][0]) & (level > 0)
     counts, cell_dispersion = counts[best], cell_dispersion[best]
     # A first median of ratios. The third of a count is what a Poisson median falls short of its mean.
-    expected = np.outer(total[best], special.softmax(model.offset))
+    expected = np.outer(counts.sum(axis=1), special.softmax(model.offset))
     model = replace(model, offset=model.offset + np.log(np.median((counts + 1 / 3) / (expected + 1 / 3), axis=0)))
 
     # Log counts that stay unbiased when small: logarithmic where the biology dominates, linear where counting does.

@@ -43,7 +43,7 @@ class CountModel:
         return self._fit(counts, cell_dispersion, variances)[0]
 
     def log_means(self, counts: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
-        return replace(self, factors=None)._fit(counts, dispersion, np.zeros(1))[1]
+        return replace(self, factors=None)._fit(counts, dispersion, np.array([1e-12]))[1]
 
     def _fit(self, counts: np.ndarray, dispersion: np.ndarray, variances: np.ndarray) -> tuple[Profile, np.ndarray]:
         factors = np.empty((len(self.strata), 0)) if self.factors is None else self.factors

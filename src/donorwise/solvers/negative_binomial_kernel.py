@@ -15,8 +15,9 @@ _kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST
 # These allocate nothing, and counting references to their arrays would cost more than their arithmetic.
 _helper = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST, _nrt=False)  # type: ignore[call-overload]
 
-_TOLERANCE = 1e-3  # on the deviance that one more step would gain; that gain is then added, not taken
+_TOLERANCE = 0.01  # on the deviance that one more step would gain; that gain is then added, not taken
 _MAX_STEP = 2.0
+_HOPELESS = 10.0  # a fall in log likelihood from one variance to the next
 
 
 class Layout(NamedTuple):
@@ -29,36 +30,44 @@ class Layout(NamedTuple):
 
 
 class _Work(NamedTuple):
-    size: np.ndarray  # 1 / dispersion
+    dispersion: np.ndarray
+    size: np.ndarray  # its inverse
+    spread: np.ndarray  # the variance of each sample's own effect
+    inverse_spread: np.ndarray
     mean: np.ndarray
     weight: np.ndarray
     score: np.ndarray
     centred: np.ndarray
-    change: np.ndarray
+    change: np.ndarray  # of the linear predictor
+    own_change: np.ndarray  # of the samples' own effects
     penalty: np.ndarray
     gradient: np.ndarray
     cholesky: np.ndarray
 
 
 @_helper
-def _newton_step(layout: Layout, work: _Work, y: np.ndarray, eta: np.ndarray, beta: np.ndarray) -> tuple[float, float]:
-    """Leave the step in `work.gradient` and `work.change`; return its gain in deviance and log |information|."""
+def _newton_step(layout: Layout, work: _Work, y: np.ndarray, state: np.ndarray, beta: np.ndarray) -> tuple[float, float]:
+    """Leave the step in `work`; return its gain in deviance and log |information|."""
     n_columns, weight, score, centred, factor = len(beta), work.weight, work.score, work.centred, work.cholesky
-    for s in range(len(y)):
-        mean = work.mean[s] = math.exp(eta[s])
-        share = work.size[s] / (work.size[s] + mean)
-        weight[s], score[s] = mean * share, (y[s] - mean) * share
-
     gain, log_det, det = 0.0, 0.0, 1.0
     for k in range(len(layout.starts) - 1):
         first, last = layout.starts[k], layout.starts[k + 1]
         total, pull, count = 0.0, 0.0, 0.0
         for s in range(first, last):
-            total, pull, count = total + weight[s], pull + score[s], count + y[s]
-        if count == 0:  # its intercept is minus infinity, and it says nothing
-            for s in range(first, last):
-                weight[s] = score[s] = work.mean[s] = 0.0
-            total, pull = 1.0, 0.0
+            count += y[s]
+        for s in range(first, last):
+            # A stratum without counts has an intercept of minus infinity, and says nothing.
+            mean = work.mean[s] = math.exp(state[0, s] + state[1, s]) if count > 0 else 0.0
+            share = 1 / (1 + work.dispersion[s] * mean)
+            information, slope = mean * (1 + work.dispersion[s] * y[s]) * share**2, (y[s] - mean) * share
+            inflation = 1 + information * work.spread[s]
+            weight[s], score[s] = information / inflation, (slope + information * state[1, s]) / inflation
+            work.own_change[s] = (work.spread[s] * slope - state[1, s]) / inflation
+            gain += work.own_change[s] ** 2 * inflation * work.inverse_spread[s]
+            total, pull, det = total + weight[s], pull + score[s], det * inflation
+            if det > 1e100:
+                log_det, det = log_det + math.log(det), 1.0
+        total = total if count > 0 else 1.0
         gain += pull * pull / total
         det *= total
         if not 1e-100 < det < 1e100:
@@ -98,48 +107,44 @@ def _newton_step(layout: Layout, work: _Work, y: np.ndarray, eta: np.ndarray, be
         work.gradient[j] /= factor[j, j]
         for s in range(len(y)):
             work.change[s] += centred[j, s] * work.gradient[j]
+    for s in range(len(y)):
+        work.own_change[s] -= work.spread[s] * weight[s] * work.change[s]
     return gain, log_det + math.log(det)
 
 
 @_helper
-def _fit(layout: Layout, work: _Work, y: np.ndarray, eta: np.ndarray, beta: np.ndarray) -> tuple[float, float]:
-    """Fit the first `len(beta)` columns, in place. Returns the likelihood's kernel and log |information|."""
+def _fit(layout: Layout, work: _Work, y: np.ndarray, state: np.ndarray, beta: np.ndarray) -> tuple[float, float]:
+    """Fit the first `len(beta)` columns, in place. Returns the penalised likelihood and log |information|.
+
+    `state` holds each sample's linear predictor and its own effect.
+    """
     previous, damping = math.inf, 1.0
     for _ in range(200):
-        gain, log_det = _newton_step(layout, work, y, eta, beta)
+        gain, log_det = _newton_step(layout, work, y, state, beta)
         if gain < _TOLERANCE:
             break
-        damping = damping if gain < previous else max(damping / 2, 0.1)  # scoring can overshoot and cycle
+        damping = min(1.2 * damping, 1.0) if gain < previous else max(damping / 2, 0.1)  # steps can overshoot
         previous, longest = gain, 0.0
-        for change in work.change:
-            longest = max(longest, abs(change))
-        length = damping * min(1.0, _MAX_STEP / longest)
         for s in range(len(y)):
-            eta[s] += length * work.change[s]
-        for j in range(len(beta)):
-            beta[j] += length * work.gradient[j]
+            longest = max(longest, abs(work.change[s] + work.own_change[s]))
+        _advance(work, state, beta, damping * min(1.0, _MAX_STEP / longest))
     value = gain / 2 if gain < _TOLERANCE else math.nan
     for s in range(len(y)):
-        value += y[s] * eta[s] - (y[s] + work.size[s]) * math.log(1 + work.mean[s] / work.size[s])
-        eta[s] += work.change[s]
+        value += y[s] * (state[0, s] + state[1, s]) - (y[s] + work.size[s]) * math.log(1 + work.mean[s] * work.dispersion[s])
+        value -= state[1, s] ** 2 * work.inverse_spread[s] / 2
     for j in range(len(beta)):
         value -= work.penalty[j] * beta[j] ** 2 / 2
-        beta[j] += work.gradient[j]
+    _advance(work, state, beta, 1.0)
     return value, log_det
 
 
 @_helper
-def _log_rising(size: float, y: float) -> float:
-    """log(gamma(size + y) / gamma(size) / size^y), by Stirling's series, at a fifth of the cost of lgamma."""
-    product, shifted = 1.0, size
-    while y > 0 and (shifted < 6 or y < 4):
-        product, shifted, y = product * shifted / size, shifted + 1, y - 1
-    if y == 0:
-        return math.log(product) if product != 1 else 0.0
-    top = shifted + y
-    value = (top - 0.5) * math.log(top / shifted) - y + (1 / top - 1 / shifted) / 12
-    value -= (1 / top**3 - 1 / shifted**3) / 360
-    return value + (y * math.log(shifted / size) + math.log(product) if shifted != size else 0.0)
+def _advance(work: _Work, state: np.ndarray, beta: np.ndarray, length: float) -> None:
+    for s in range(len(work.change)):
+        state[0, s] += length * work.change[s]
+        state[1, s] += length * work.own_change[s]
+    for j in range(len(beta)):
+        beta[j] += length * work.gradient[j]
 
 
 @_kernel
@@ -157,34 +162,45 @@ def profile_genes(
     """Fill four arrays of genes x `variances`, and the log means `fitted` at the last variance."""
     n_columns, n = layout.columns.shape
     work = _Work(
-        np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n), np.zeros((n_columns, n)), np.zeros(n),
-        np.zeros(n_columns), np.zeros(n_columns), np.zeros((n_columns, n_columns)),
+        np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n),
+        np.zeros((n_columns, n)), np.zeros(n), np.zeros(n), np.zeros(n_columns), np.zeros(n_columns),
+        np.zeros((n_columns, n_columns)),
     )  # fmt: skip
-    full_eta, null_eta, full_beta, null_beta = np.zeros(n), np.zeros(n), np.zeros(n_columns), np.zeros(n_columns - 1)
+    full, null, full_beta, null_beta = np.zeros((2, n)), np.zeros((2, n)), np.zeros(n_columns), np.zeros(n_columns - 1)
+    exposure = np.exp(layout.offset)
     for gene in range(len(counts)):
         y = counts[gene]
+        for k in range(len(layout.starts) - 1):
+            count, expected = 1e-3, 0.0
+            for s in range(layout.starts[k], layout.starts[k + 1]):
+                count, expected = count + y[s], expected + exposure[s]
+            log_rate = math.log(count / expected)
+            for s in range(layout.starts[k], layout.starts[k + 1]):
+                full[0, s] = null[0, s] = layout.offset[s] + log_rate
+                full[1, s] = null[1, s] = 0.0
+                work.dispersion[s] = cell_dispersion[gene, s] + 1e-7
+                work.size[s] = 1 / work.dispersion[s]
         full_beta.fill(0)
         null_beta.fill(0)
-        for k in range(len(layout.starts) - 1):
-            count, exposure = 1e-3, 0.0
-            for s in range(layout.starts[k], layout.starts[k + 1]):
-                count, exposure = count + y[s], exposure + math.exp(layout.offset[s])
-            for s in range(layout.starts[k], layout.starts[k + 1]):
-                full_eta[s] = null_eta[s] = layout.offset[s] + math.log(count / exposure)
         for knot, variance in enumerate(variances):
-            constant = 0.0
+            if knot >= 3 and likelihood[gene, knot - 2] < likelihood[gene, knot - 3] - _HOPELESS:
+                # Far past the peak the curves are nearly straight, and matter only for how tiny a tiny p is.
+                likelihood[gene, knot] = 2 * likelihood[gene, knot - 1] - likelihood[gene, knot - 2]
+                growth = effect_variance[gene, knot - 1] / effect_variance[gene, knot - 2]
+                effect[gene, knot], ratio[gene, knot] = effect[gene, knot - 1], ratio[gene, knot - 1] / growth
+                effect_variance[gene, knot] = effect_variance[gene, knot - 1] * growth
+                continue
             for s in range(n):
-                work.size[s] = 1 / (cell_dispersion[gene, s] + variance * layout.noise[s])
-                constant += _log_rising(work.size[s], y[s])
+                work.spread[s] = variance * layout.noise[s]
+                work.inverse_spread[s] = 1 / work.spread[s]
             for j in range(n_columns):
                 work.penalty[j] = 1 / variance if j < layout.n_random else layout.ridge
-                constant -= math.log(variance) / 2 if j < layout.n_random else 0.0
-            full, log_det = _fit(layout, work, y, full_eta, full_beta)
-            likelihood[gene, knot] = full + constant - log_det / 2
+            value, log_det = _fit(layout, work, y, full, full_beta)
+            likelihood[gene, knot] = value - (log_det + layout.n_random * math.log(variance)) / 2
             effect[gene, knot] = full_beta[-1]
             effect_variance[gene, knot] = 1 / work.cholesky[-1, -1] ** 2
             ratio[gene, knot] = full_beta[-1] ** 2 / effect_variance[gene, knot]
             if ratio[gene, knot] > 1 or abs(full_beta[-1]) > 0.5:  # else Wald's statistic is as good, and saves a fit
-                ratio[gene, knot] = 2 * (full - _fit(layout, work, y, null_eta, null_beta)[0])
+                ratio[gene, knot] = 2 * (value - _fit(layout, work, y, null, null_beta)[0])
         for s in range(n):
-            fitted[gene, s] = full_eta[s]
+            fitted[gene, s] = full[0, s]

@@ -13,15 +13,16 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
 _EFFECT_VARIANCE, _EFFECT_DF = 0.5**2, 3  # the t distribution of the natural-log effects that are not 0
 _CHANGED_SHARE = (0.02, 0.4)
 _GENE_DF = 4  # how firmly a gene's variance is held to the common one
 _NOISE_FIRMNESS = 4.0
 _GATE = (3, 6)  # standard deviations of chance, between which the factors are phased out
-_MOST_WIDENING = 0.25  # of the effects' error variance by the factors
+_WIDENING = (0.02, 0.25)  # bounds on how much the factors may add to the effects' error variance
 _AMPLE_DF = 6  # with fewer residuals, chance and biology look more alike, and the factors count for less
+_SETTLED = 0.02  # a change in log noise that is not worth another step
 _NOISE_STEPS, _CONTRAST_STEPS, _FACTOR_STEPS = 5, 25, 6
 
 
@@ -105,30 +106,27 @@ def learn_sample_noise(
     rotation = np.linalg.qr(np.column_stack([nuisance, group]) / sd, mode="complete")[0][:, nuisance.shape[1] :]
     state = _start(y, (counting / sd.T**2).mean(axis=1), rotation / sd, group)
 
-    chance = _fit_noise(state)
-    contrast = _fit_contrast(state)
+    structure, residual_df = _fit_noise(state), len(state.centre) - 1
+    view = state.view()
+    contrast, group = _fit_contrast(view, state.variance), state.response
     state.centre = state.centre + contrast.centre * state.response
     # Groups that differ by far more than random groups would are different for real, in so many genes that the
     # unchanged ones can't be told apart. Factors would then explain the biology away.
+    # Chance allows for factors that few residuals can't show, and for error in the estimate.
+    chance = np.sqrt(structure**2 + 1 / max(residual_df, _AMPLE_DF) + 0.15**2)
     low, high = np.log1p(chance * np.array(_GATE))
     trust = np.clip((high - np.log(contrast.inflation)) / (high - low), 0, 1) if most_factors else 0.0
-    trust *= np.interp(len(state.centre) - 1, [2, _AMPLE_DF], [0, 1])
+    trust *= np.interp(residual_df, [2, _AMPLE_DF], [0, 1])
     noise, centre = state.noise, state.centre
     if trust > 0:
-        before = _error_variance(state, group @ state.basis)
         _fit_factors(state, contrast, most_factors)
         # Many small real effects look like a wider null too, so it may widen only so far.
-        widening = _error_variance(state, group @ state.basis) / before - 1
-        trust = min(trust, _MOST_WIDENING / max(widening, _MOST_WIDENING))
+        widening = np.median(replace(state, response=group).view().effect_variance / view.effect_variance) - 1
+        allowed = np.clip(structure, *_WIDENING)
+        trust = min(trust, allowed / max(widening, allowed))
     noise, centre = trust * state.noise + (1 - trust) * noise, trust * state.centre + (1 - trust) * centre
     scale = np.exp(np.log(noise).mean())
     return SampleNoise(rotation * sd @ centre, noise / scale, rotation * sd @ state.factors * np.sqrt(trust / scale))
-
-
-def _error_variance(state: _State, group: np.ndarray) -> float:
-    """Of the typical gene's effect."""
-    view = replace(state, response=group).view()
-    return float(np.median(view.effect_variance))
 
 
 def _start(y: np.ndarray, counting: np.ndarray, basis: np.ndarray, group: np.ndarray) -> _State:
@@ -140,23 +138,23 @@ def _start(y: np.ndarray, counting: np.ndarray, basis: np.ndarray, group: np.nda
 
 
 def _fit_noise(state: _State) -> float:
-    """Fit the noise to the residuals alone. Returns the relative sd of the variance between random groups."""
+    """Fit the noise to the residuals alone. Returns the relative sd, from what the noise leaves, of random groups' variance."""
     everything = np.ones(len(state.y))
-    for _ in range(_NOISE_STEPS):
+    for step_number in range(_NOISE_STEPS):
         view = state.view()
         pinned = np.outer(view.axes[0], view.axes[0]) * view.precision.sum()  # residuals say nothing of the group
         step = np.linalg.solve(view.total_precision(everything, everything) + pinned, view.residual_score.sum(axis=0))
         state.centre = state.centre + view.axes @ step
         residual = view.residual_score - view.residual_score.mean(axis=0)
         slope = (residual.T * state.variance) @ residual - view.total_precision(state.variance, everything)
+        before = state.noise
         state.update_noise(view, slope)
         state.update_variances(view)
+        if np.std(np.log(state.noise / before)) < _SETTLED and step_number:
+            break
     n = len(view.values)
     unexplained = max((slope**2 / view.information).sum() - n**2, 0)
-    # The second term allows for factors that few residuals can't show, the third for error in the estimate.
-    return np.sqrt(
-        2 * unexplained / (view.values @ np.sqrt(np.diag(view.information))) ** 2 + 1 / max(n - 1, _AMPLE_DF) + 0.15**2
-    )
+    return np.sqrt(2 * unexplained) / (view.values @ np.sqrt(np.diag(view.information)))
 
 
 def _changed(effect: np.ndarray, variance: np.ndarray, contrast: _Contrast, df: int) -> tuple[np.ndarray, _Contrast]:
@@ -173,9 +171,8 @@ def _log_t(x: np.ndarray, variance: np.ndarray, df: int) -> np.ndarray:
     return -special.betaln(df / 2, 0.5) - (np.log(df * variance) + (df + 1) * np.log1p(x**2 / variance / df)) / 2
 
 
-def _fit_contrast(state: _State) -> _Contrast:
-    view = state.view()
-    between = state.variance * (view.response**2 @ view.values) * view.effect_variance**2
+def _fit_contrast(view: _View, gene_variance: np.ndarray) -> _Contrast:
+    between = gene_variance * (view.response**2 @ view.values) * view.effect_variance**2
     df = _GENE_DF + len(view.values) - 1
     contrast = _Contrast(float(np.median(view.effect)), 1.0, 0.1, 0.0)
     for _ in range(_CONTRAST_STEPS):
@@ -196,7 +193,7 @@ def _fit_factors(state: _State, contrast: _Contrast, most_factors: int) -> None:
     """Fit all of Sigma, the group's direction included, by EM with scoring steps."""
     group, n = state.response, len(state.response)
     for _ in range(_FACTOR_STEPS):
-        view = state.view()
+        view, before = state.view(), state.noise
         changed, contrast = _changed(view.effect, view.effect_variance, contrast, _GENE_DF + n - 1)
         room = (_EFFECT_DF * _EFFECT_VARIANCE + (view.effect - contrast.changed_mean) ** 2) / (_EFFECT_DF + 1)
         freed = room / (room + view.effect_variance)
@@ -218,6 +215,8 @@ def _fit_factors(state: _State, contrast: _Contrast, most_factors: int) -> None:
         )
         _split_sigma(state, view, np.diag(view.values) + slope / view.information, most_factors)
         state.update_variances(view)
+        if not state.factors.size and np.std(np.log(state.noise / before)) < _SETTLED:
+            break
 
 
 def _response(view: _View, group: np.ndarray, changed: np.ndarray, effect: np.ndarray) -> np.ndarray:
@@ -235,8 +234,8 @@ def _split_sigma(state: _State, view: _View, target: np.ndarray, most_factors: i
     n, scale = len(target), np.diag(view.information)[:, None] ** 0.25
     for _ in range(2):
         excess = target - (view.samples.T * state.noise) @ view.samples
-        values, vectors = np.linalg.eigh(scale * excess * scale.T)
-        kept = np.flatnonzero(values > 2.2 * np.sqrt(n))[-most_factors:]  # errors alone reach 2 sqrt(n)
+        values, vectors = linalg.eigh(scale * excess * scale.T, subset_by_index=[max(n - most_factors, 0), n - 1])
+        kept = values > 2.2 * np.sqrt(n)  # errors alone reach 2 sqrt(n)
         debiased = (values[kept] + np.sqrt(values[kept] ** 2 - 4 * n)) / 2
         factors = vectors[:, kept] * np.sqrt(debiased) / scale
         state.update_noise(view, (excess - factors @ factors.T) * view.information)
