@@ -57,7 +57,7 @@ CELLS = {
     "CD4 T, both conditions": kang_pairs("CD4 T cells"),
     "microglia": brain("Microglia"),
     "blood and tonsil B": cillo("B cells"),
-    # Set aside before tuning.
+    # For validation: scored once the method stood, after which one guard was added.
     "CD4 T": kang("CD4 T cells"),
     "CD8 T": kang("CD8 T cells"),
     "FCGR3A monocytes": kang("FCGR3A+ Monocytes"),
@@ -70,6 +70,15 @@ CELLS = {
     "two cell lines": Cells(
         "mixology_5batches", "batch", "cell_line_demuxlet in ['H1975', 'H2228']", "cell_line_demuxlet"
     ),
+    # Held out: they informed no choice.
+    "stimulated B cells": Cells("kang_bcells", "ind", "stim == 'stim'"),
+    "dendritic cells": kang("Dendritic cells"),
+    "NK cells, both conditions": kang_pairs("NK cells"),
+    "CD8 T, both conditions": kang_pairs("CD8 T cells"),
+    "blood and tonsil CD8 T": cillo("CD8 T cells"),
+    "blood and tonsil NK": cillo("NK cells"),
+    "embryonic endothelium": Cells("tal1", "sample", "`celltype.mapped` == 'Endothelium'", "tomato"),
+    "HCC827 cells": Cells("mixology_5batches", "batch", "cell_line_demuxlet == 'HCC827'"),
 }
 
 
@@ -103,7 +112,7 @@ ROWS = {
         *(Row(cells, n, case=case) for cells, n in (("B cells", 8), ("microglia", 12)) for case in HARD),
         *(Row(cells, n, case="many small") for cells, n in (("B cells", 8), ("microglia", 12))),
     ],
-    "held_out": [
+    "validation": [
         *(Row(cells, n) for cells in ("CD4 T", "CD8 T", "FCGR3A monocytes") for n in (6, 8)),
         *(Row(cells, n) for cells in ("astrocytes", "endothelium") for n in (6, 8, 12, 23)),
         Row("blood and tonsil CD4 T", 10),
@@ -115,6 +124,15 @@ ROWS = {
         Row("two cell lines", 5, "flips"),
         *(Row(cells, n, case=case) for cells, n in (("FCGR3A monocytes", 8), ("astrocytes", 12)) for case in HARD),
         *(Row(cells, n, case="many small") for cells, n in (("FCGR3A monocytes", 8), ("astrocytes", 12))),
+    ],
+    "held_out": [
+        *(Row(cells, n) for cells in ("stimulated B cells", "dendritic cells") for n in (6, 8)),
+        *(Row(cells, 10) for cells in ("blood and tonsil CD8 T", "blood and tonsil NK")),
+        *(Row(cells, 8, "flips") for cells in ("NK cells, both conditions", "CD8 T, both conditions")),
+        Row("embryonic endothelium", 4),
+        Row("HCC827 cells", 5),
+        Row("stimulated B cells", 4, "halves"),
+        *(Row("stimulated B cells", 8, case=case) for case in (*HARD, "many small")),
     ],
 }
 

@@ -42,12 +42,14 @@ def test_the_demo_finds_its_planted_term_and_reruns_only_what_changed(tmp_path):
         assert list(terms.groupby("cell_type")["term"].first()) == ["GO:0051607"] * 2
     page = (results / "report.html").read_text(encoding="utf-8")
     assert "These data are simulated" in page
+    assert page.count(">calibrated<") == 4  # two cell types, in two tables
     assert not re.search(r'(src|href)="(?!data:|#)', page)
 
     config = yaml.safe_load((ROOT / "config" / "config.yaml").read_text())["studies"]["demo"]
     assert "Nothing to be done" in succeed("run", write_config(tmp_path, config, "demo"), cwd=tmp_path)
     for change, rules in [
         ({"calls": {"padj": 0.01}}, {"calls", "enrichment", "report"}),
+        ({"nulls": {"permutations": 30}}, {"nulls", "report"}),
         ({"enrichment": {"max_size": 300}}, {"gene_sets", "enrichment", "report"}),
     ]:
         assert planned(succeed("run", write_config(tmp_path, config | change, "demo"), "-n", cwd=tmp_path)) == rules

@@ -15,7 +15,7 @@ from donorwise.methods.fit import Fit
 from donorwise.methods.registry import DonorwiseOptions
 from donorwise.solvers.integrated_test import Estimate, combine, integrated_test
 from donorwise.solvers.negative_binomial import CountModel
-from donorwise.solvers.sample_noise import learn_sample_noise
+from donorwise.solvers.noise.learn import learn_sample_noise
 from donorwise.solvers.shrinkage import shrink
 from donorwise.solvers.tails import log_p_normal
 from donorwise.solvers.threads import serial_blas

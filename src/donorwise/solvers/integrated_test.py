@@ -31,6 +31,7 @@ def integrated_test(model: CountModel, counts: np.ndarray, cell_dispersion: np.n
     likelihood, ratio, effect, variance = (array[fitted] for array in profile)
     # The variance that makes Wald's statistic equal the likelihood ratio, which holds under separation too.
     variance = np.where(ratio > 0.01, effect**2 / np.maximum(ratio, 0.01), variance)
+    variance *= _bartlett(model, counts[fitted])[:, None]
 
     # The posterior narrows as samples are added, so the grid must be finer; the curves stay smooth.
     step = min(0.35, 2 / np.sqrt(model.residual_df))
@@ -61,6 +62,12 @@ def combine(parts: list[Estimate]) -> Estimate:
     share = variance / se**2
     pooled = (share * effect).sum(axis=0)
     return Estimate(pooled, np.sqrt(variance), 1 / (share**2 / df).sum(axis=0), (np.sqrt(share) * z).sum(axis=0))
+
+
+def _bartlett(model: CountModel, counts: np.ndarray) -> np.ndarray:
+    """The mean of the likelihood-ratio statistic between two Poisson groups: above 1 where counts are few."""
+    share = special.softmax(model.offset) @ model.columns[:, -1]
+    return 1 + (1 / share + 1 / (1 - share) - 1) / (6 * np.maximum(counts.sum(axis=1), 1))
 
 
 def _spline(grid: np.ndarray) -> np.ndarray:

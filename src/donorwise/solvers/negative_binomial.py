@@ -1,4 +1,4 @@
-"""Negative binomial regression of each gene's sample totals, at given variances."""
+"""A negative binomial mixed model of each gene's sample totals, at given variances, by Laplace's method."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -14,7 +14,7 @@ _RIDGE = 0.01  # a normal prior with sd 10 on the fixed coefficients, which keep
 class Profile(NamedTuple):
     """Genes x variances, for the last column's coefficient."""
 
-    likelihood: np.ndarray  # Cox-Reid adjusted, in logs
+    likelihood: np.ndarray  # in logs, with all effects integrated out
     ratio: np.ndarray  # the likelihood-ratio statistic
     effect: np.ndarray
     effect_variance: np.ndarray
@@ -24,8 +24,8 @@ class Profile(NamedTuple):
 class CountModel:
     """Log mean = offset + the stratum's intercept + columns + factors. Samples must be sorted by stratum.
 
-    For a gene with variance v, a sample's dispersion is its cells' share + v x `noise`, and the factors'
-    coefficients are normal with variance v.
+    For a gene with variance v, each sample adds its own normal effect with variance v x `noise`, and the factors'
+    coefficients are normal with variance v. The negative binomial's dispersion is what the cells add.
     """
 
     strata: np.ndarray
@@ -43,6 +43,7 @@ class CountModel:
         return self._fit(counts, cell_dispersion, variances)[0]
 
     def log_means(self, counts: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
+        """Without random effects: `dispersion` is all that there is."""
         return replace(self, factors=None)._fit(counts, dispersion, np.array([1e-12]))[1]
 
     def _fit(self, counts: np.ndarray, dispersion: np.ndarray, variances: np.ndarray) -> tuple[Profile, np.ndarray]:

@@ -1,7 +1,7 @@
 """The compiled core of `negative_binomial`.
 
-Each stratum's intercept is absorbed: columns are centred on their weighted means within it. So a Newton step
-costs time in proportion to the samples, however many donors are paired.
+Each sample's own effect is eliminated, and each stratum's intercept absorbed by centring the columns within it. So a
+Newton step costs time in proportion to the samples, however many donors are paired.
 """
 
 import math
@@ -46,7 +46,9 @@ class _Work(NamedTuple):
 
 
 @_helper
-def _newton_step(layout: Layout, work: _Work, y: np.ndarray, state: np.ndarray, beta: np.ndarray) -> tuple[float, float]:
+def _newton_step(
+    layout: Layout, work: _Work, y: np.ndarray, state: np.ndarray, beta: np.ndarray
+) -> tuple[float, float]:
     """Leave the step in `work`; return its gain in deviance and log |information|."""
     n_columns, weight, score, centred, factor = len(beta), work.weight, work.score, work.centred, work.cholesky
     gain, log_det, det = 0.0, 0.0, 1.0
@@ -130,7 +132,9 @@ def _fit(layout: Layout, work: _Work, y: np.ndarray, state: np.ndarray, beta: np
         _advance(work, state, beta, damping * min(1.0, _MAX_STEP / longest))
     value = gain / 2 if gain < _TOLERANCE else math.nan
     for s in range(len(y)):
-        value += y[s] * (state[0, s] + state[1, s]) - (y[s] + work.size[s]) * math.log(1 + work.mean[s] * work.dispersion[s])
+        value += y[s] * (state[0, s] + state[1, s]) - (y[s] + work.size[s]) * math.log(
+            1 + work.mean[s] * work.dispersion[s]
+        )
         value -= state[1, s] ** 2 * work.inverse_spread[s] / 2
     for j in range(len(beta)):
         value -= work.penalty[j] * beta[j] ** 2 / 2

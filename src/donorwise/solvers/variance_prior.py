@@ -4,7 +4,7 @@ import numpy as np
 
 TAIL_DF = 5  # of the prior's t distribution: heavy tails let an erratic gene keep its own variance
 _TYPICAL = -3.5  # a log variance to lean on when genes are few
-_MIN_LOG_SCALE = -1.0
+_MIN_LOG_SCALE = -0.7
 
 
 def variance_posterior(likelihood: np.ndarray, grid: np.ndarray, traits: np.ndarray) -> np.ndarray:
