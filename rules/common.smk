@@ -32,7 +32,7 @@ def load_config():
     """The demo is loaded only when no study is given: Snakemake would merge it into the user's config."""
     sources = [Path(path) for path in workflow.configfiles]
     try:
-        with_studies = [path for path in sources if "studies" in (read_config(path) or {})]
+        with_studies = [path for path in sources if "studies" in read_config(path)]
         if "studies" in config:
             return Config.parse(config, folder=with_studies[-1].parent if with_studies else Path())
         return Config.parse(read_config(ROOT / "config" / "config.yaml") | config)
@@ -79,12 +79,18 @@ def columns(*names):
 
 
 def method_options(wildcards):
-    return study(wildcards).options.get(wildcards.method, {})
+    given = study(wildcards).options.get(wildcards.method, {})
+    return METHODS[wildcards.method].options.parse(given).model_dump(exclude_defaults=True)
 
 
 def data_file(wildcards):
     data, files = study(wildcards).data, files_of(wildcards.study)
     return data.path or (files.downloaded if data.url else files.simulated)
+
+
+def stamps(*paths):
+    """Snakemake misses a file that is replaced by an older one, as `mv` and `cp -p` do."""
+    return [f"{stat.st_size}:{stat.st_mtime_ns}" for stat in (Path(path).stat() for path in paths if path)]
 
 
 def memory(base_mb, per_input_mb=0):

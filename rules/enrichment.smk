@@ -12,6 +12,7 @@ rule gene_sets:
     params:
         enrichment=setting("enrichment"),
         organism=setting("organism"),
+        stamps=lambda wildcards: stamps(*gmt_files(wildcards)),
         downloads=lambda wildcards: files_of(wildcards.study).go_downloads,
         code=fingerprint("gene_sets"),
     log:

@@ -9,7 +9,8 @@ rule qc:
         layer=setting("data", "layer"),
         columns=columns("donor", "batch", "sample", "library_size"),
         qc=setting("qc"),
-        seed=CONFIG.seed,
+        seed=lambda wildcards: CONFIG.seed if study(wildcards).qc.doublets else 0,
+        stamp=lambda wildcards: stamps(study(wildcards).data.path),
         code=fingerprint("qc"),
     log:
         FILES.log("qc"),

@@ -26,6 +26,8 @@ FLAGS = [f"--{key}={value}" for key, value in GROUPS.items()]
         ({"subset": {"type": "C"}}, "'type' has no level 'C'"),
         ({"subset": {"donor": "d0"}}, "test group has 1 donor.*reference group 1"),
         ({"layer": "counts"}, "no layer 'counts'"),
+        ({"layer": ["X"]}, "layer: "),
+        ({"seed": -1}, "seed: "),
         ({"method": "deseq"}, "Did you mean 'deseq2'"),
         ({"method": "poisson_glmm", "ofset": True}, "Did you mean 'offset'"),
         ({"method": "poisson_glmm", "random": ["cell"]}, "'donor', 'sample' or 'batch'"),

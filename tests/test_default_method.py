@@ -114,6 +114,8 @@ def test_partly_paired_data_uses_every_donor():
     cells = simulate(pairs(3) + unpaired(10), genes=300)
     table = de(cells)
     assert "paired analysis of the donors 'p0', 'p1', 'p2' with an unpaired one of 'd0'" in notes(table)
+    assert (table["stat"] * table["log2fc"] > 0).all()
+    assert (table["ci_low"] * table["ci_high"] < 0)[table["pvalue"] > 0.05].all()
     assert table["se"].median() < de(cells[cells.obs["donor"] > "p"])["se"].median()
 
 

@@ -122,7 +122,13 @@ def test_repeated_gene_names_and_barcodes_merge_nothing(cells):
 
 @pytest.mark.parametrize(
     ("in_data", "as_yaml_reads_them"),
-    [(("no", "yes"), (False, True)), (("01", "02"), (1, 2)), ((0, 1), ("0", "1")), ((0.0, 1.5), (0, 1.5))],
+    [
+        (("no", "yes"), (False, True)),
+        (("01", "02"), (1, 2)),
+        ((0, 1), ("0", "1")),
+        ((False, True), ("false", "true")),
+        ((0.0, 1.5), (0, 1.5)),
+    ],
 )
 def test_levels_that_yaml_retypes_still_match(cells, in_data, as_yaml_reads_them):
     relabelled = with_columns(cells, group=cells.obs["group"].map(dict(zip(("ctrl", "stim"), in_data, strict=True))))

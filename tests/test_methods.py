@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from donorwise import InputError
 from donorwise.methods.registry import METHODS
 from donorwise.table.assemble import COLUMNS
 
@@ -152,3 +153,54 @@ def test_one_batch_for_each_donor_is_named_as_redundant(cells, method):
     table = de(with_columns(cells, slide="s" + cells.obs["donor"]), batch="slide", method=method)
     assert "'slide' is redundant" in notes(table)
     assert_same(table, de(cells, method=method))
+
+
+@pytest.mark.parametrize("n_donors", [1, 2])
+def test_a_gene_in_one_sample_of_a_few_donors_is_no_finding(method, n_donors):
+    cells = simulate(cells=80, genes=200)
+
+    def keep_few_samples(counts):
+        counts[(cells.obs["donor"] >= f"d{n_donors}") | (cells.obs["group"] == "ctrl"), 0] = 0
+
+    gene = de(with_counts(cells, keep_few_samples), method=method, min_detection=0).iloc[0]
+    assert not gene["pvalue"] < 0.05
+
+
+@pytest.mark.parametrize("role", ["batch", "covariates"])
+@pytest.mark.parametrize("control_batches", [lambda d: [d % 2], lambda d: [0]], ids=["alternating", "one"])
+def test_a_donor_spread_over_batches_gives_no_false_calls(method, role, control_batches):
+    samples = [(f"d{d}", "stim", f"b{b}") for d in range(8) for b in (0, 1)]
+    samples += [(f"d{d}", "ctrl", f"b{b}") for d in range(8) for b in control_batches(d)]
+    cells = simulate(samples, genes=400, batch_sd=0.7, cells=50, sample_sd=0.1, effect=0)
+    table = de(cells, method=method, **{role: "batch"})
+    assert (table["pvalue"] < 0.05).mean() < 0.085  # three standard errors above 0.05
+    assert table["is_de"].sum() <= 1
+
+
+def test_a_batch_that_crosses_all_donors_costs_no_power(cells, method):
+    lanes = with_columns(cells, lane=np.random.default_rng(0).integers(8, size=cells.n_obs))
+    assert de(lanes, batch="lane", method=method)["se"].median() < 1.1 * de(cells, method=method)["se"].median()
+
+
+@pytest.mark.parametrize("name", ["donorwise", "deseq2"])
+def test_a_gene_panel_is_not_normalised_by_its_changed_genes(name):
+    cells = simulate(genes=15, effect=4)
+    table = de(cells, method=name)
+    assert abs(table["log2fc"][1:].median()) < 0.3
+    assert "median of only 15 genes" in notes(table)
+    with pytest.raises(InputError, match=r"own counts.*`library_size`"):
+        de(cells[:, :1], method=name)
+
+
+@pytest.mark.parametrize("name", ["donorwise", "poisson_glmm", "binomial_glmm"])
+def test_donors_with_few_cells_do_not_count_as_whole_ones(name):
+    cells = simulate(unpaired(8), genes=2000, cells=200, effect=0)
+    kept = ~cells.obs["donor"].isin(["d1", "d3", "d5"]) | (cells.obs.groupby("donor").cumcount() < 5)
+    table = de(cells[kept], method=name)
+    assert (table["pvalue"] < 0.05).mean() < 0.075
+    assert table["is_de"].sum() <= 1
+
+
+def test_one_paired_donor_among_many(method):
+    table = de(simulate([*unpaired(20), ("d0", "stim", "b0")]), method=method)
+    assert (table["log2fc"][1:4] > 0.5).all()

@@ -118,3 +118,15 @@ def test_kang_b_cells_respond_to_interferon(tmp_path):
         assert isg15["log2fc"] > 4
         terms = read_table(tmp_path / "results" / "my" / "enrichment" / "stim" / path.name)
         assert terms.query("direction == 'up'")["name"][:5].str.contains("virus|interferon").any()
+
+
+def test_data_replaced_by_an_older_file_is_analysed_again(tmp_path, cells):
+    simulate(seed=1).write_h5ad(tmp_path / "older.h5ad")
+    cells.write_h5ad(tmp_path / "cells.h5ad")
+    study = {"data": {"path": "cells.h5ad"}, "donor": "donor", "comparisons": {"c": COMPARISON}}
+    config, table = write_config(tmp_path, study), "results/my/de/c/donorwise.tsv"
+    succeed("run", config, table, cwd=tmp_path)
+    same = study | {"options": {"donorwise": {"factors": 4}}}
+    assert not planned(succeed("run", write_config(tmp_path, same), table, "-n", "--config", "seed=5", cwd=tmp_path))
+    (tmp_path / "older.h5ad").replace(tmp_path / "cells.h5ad")
+    assert planned(succeed("run", config, table, "-n", cwd=tmp_path)) == {"qc", "sums", "fit", "calls"}

@@ -7,7 +7,7 @@ from typing import Any
 import anndata
 import pandas as pd
 
-from donorwise.config.analysis import QC, Calls, Columns, Comparison
+from donorwise.config.analysis import QC, Calls, Columns, Comparison, Reading
 from donorwise.design.build import build_designs
 from donorwise.files import PathLike
 from donorwise.methods.registry import DEFAULT_METHODS, find_method
@@ -85,12 +85,13 @@ def de(
     comparison = Comparison.parse(
         {"condition": condition, "test": test, "reference": reference, "by": by, "subset": subset}
     )
+    reading = Reading.parse({"layer": layer, "seed": seed})
     thresholds = Calls.parse(calls or {}, "calls")
     chosen = find_method(method)
     settings = chosen.options.parse(options, f"options of {method}")
 
-    with collect_notes() as notes, open_counts(adata, layer) as counts:
-        screened = screen(counts, columns, QC(), seed)
+    with collect_notes() as notes, open_counts(adata, reading.layer) as counts:
+        screened = screen(counts, columns, QC(), reading.seed)
         designs = build_designs(counts.obs, screened.cells, columns, comparison)
         table = result_table(sum_counts(counts, designs), screened.genes, chosen, settings)
     table["is_de"] = is_de(table, thresholds)

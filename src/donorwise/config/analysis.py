@@ -17,6 +17,13 @@ class Columns(Section):
     library_size: str | None = None
 
 
+class Reading(Section):
+    """The arguments of `donorwise.de` that a config holds elsewhere."""
+
+    layer: str | None = None
+    seed: NonNegativeInt = 0
+
+
 class Comparison(Section):
     """Two groups of cells. A missing level is reported with the data at hand, which lists the levels."""
 

@@ -20,14 +20,18 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_config(path: Path) -> Any:
+def read_config(path: Path) -> dict[str, Any]:
     """The file's content, not yet validated."""
     try:
         with path.open(encoding="utf-8-sig") as stream:
-            return yaml.load(stream, _Loader)
+            content = yaml.load(stream, _Loader)
     except OSError as error:
         raise InputError(f"Can't read the config {path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
         raise InputError(f"The config {path} is not UTF-8 text. Save it as UTF-8.") from None
     except yaml.YAMLError as error:
-        raise InputError(f"The config is not valid YAML: {' '.join(str(error).split())}.") from None
+        problem = " ".join(str(error).split())
+        raise InputError(f"The config is not valid YAML: {problem}. Indent with spaces; quote odd text.") from None
+    if not isinstance(content, dict):
+        raise InputError(f"The config {path} holds no `key: value` pairs. Start from config/config.yaml.")
+    return content

@@ -24,7 +24,7 @@ SHIPPED_GO, CURRENT_GO = "go_bp", "go_bp_current"
 
 def _existing_file(path: str, info: ValidationInfo) -> str:
     folder = (info.context or {}).get("folder", Path())
-    found = (folder / Path(path).expanduser()).absolute()
+    found = (folder / Path(path).expanduser()).resolve()
     if not found.is_file():
         raise ValueError(f"there is no file {found}. Paths start from the config file's folder.")
     return str(found)
@@ -151,7 +151,10 @@ class Config(Section):
 
     @field_validator("outdir")
     @classmethod
-    def _no_wildcards(cls, outdir: str) -> str:
+    def _usable_folder(cls, outdir: str) -> str:
         if "{" in outdir or "}" in outdir:
             raise ValueError("Snakemake reads braces as wildcards. Choose a folder without them.")
-        return str(Path(outdir).expanduser())
+        folder = Path(outdir).expanduser()
+        if blocker := next((path for path in (folder, *folder.parents) if path.is_file()), None):
+            raise ValueError(f"{blocker} is a file. Choose a folder for the results.")
+        return str(folder)

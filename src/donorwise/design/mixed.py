@@ -39,16 +39,27 @@ def mixed_model(design: Design, random: Sequence[str]) -> MixedModel:
     crossed: list[np.ndarray] = []
     for term in sorted(_random_terms(design, random), key=lambda term: -n_levels(term)):
         (nested if not nested or is_nested(nested[-1], term) else crossed).append(term)
-    terms = nested + crossed
-    balanced = not crossed and all(n_levels(t, design.is_test) in (n_levels(t), 2 * n_levels(t)) for t in terms)
+    exact = not crossed and _is_even(design, nested)
     nested, crossed = [term[rows] for term in nested], [term[rows] for term in crossed]
 
-    df = _containment_df(fixed, nested, len(design.cell_row))
-    if df < 1:
+    df = _containment_df(fixed, nested, len(design.cell_row)) if exact else None
+    between = fixed.shape[1] - independent_columns(centre_within(fixed, nested[0])).sum()
+    if (n_levels(nested[0]) - between if df is None else df) < 1:
         raise Untestable(
             "too_few_samples", "there are too few donors for so many covariates. Adjust for fewer, or add donors."
         )
-    return MixedModel(by_cell, fixed, nested, crossed, df if balanced else None)
+    return MixedModel(by_cell, fixed, nested, crossed, df)
+
+
+def _is_even(design: Design, terms: list[np.ndarray]) -> bool:
+    """Whether counting levels gives honest degrees of freedom."""
+    if not all(n_levels(term, design.is_test) in (n_levels(term), 2 * n_levels(term)) for term in terms):
+        return False
+    for group in (design.is_test, ~design.is_test):
+        cells = np.bincount(codes(design.donor[group]), design.cells[group])
+        if cells.sum() ** 2 / (cells**2).sum() < len(cells) / 2:  # under half of the donors, in effect
+            return False
+    return True
 
 
 def _random_terms(design: Design, random: Sequence[str]) -> list[np.ndarray]:

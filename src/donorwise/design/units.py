@@ -6,22 +6,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from donorwise.design.algebra import codes, first_members, indicators, is_nested, n_levels
+from donorwise.design.algebra import centre_within, codes, first_members, indicators, is_nested, n_levels
 from donorwise.design.checks import MIN_DONORS, adjustable
 from donorwise.design.design import Design
 from donorwise.errors import Untestable, listing
 from donorwise.notes import note
 
+_MOSTLY_BETWEEN = 0.75  # share of a term's variance that lies between units
+
 
 @dataclass(frozen=True)
 class Units:
-    """`nuisance` holds the batch and covariate columns, as means over each unit's cells, and no intercept."""
+    """Batches and covariates are `nuisance` columns between units, `inner` columns within them, or both."""
 
-    members: sparse.csr_array  # samples x units
+    of_sample: np.ndarray  # each sample's unit, or -1
     donor: np.ndarray
     is_test: np.ndarray
-    nuisance: np.ndarray
+    nuisance: np.ndarray  # units x columns, with no intercept
     nuisance_names: np.ndarray
+    inner: np.ndarray  # rows are the design's cells if it has cell covariates, else its samples
 
     @property
     def paired(self) -> bool:
@@ -34,7 +37,11 @@ class Units:
 
     def pool(self, values: np.ndarray) -> np.ndarray:
         """Add up the last axis of `values` from samples to units."""
-        return np.ascontiguousarray(values @ self.members)
+        samples = np.flatnonzero(self.of_sample >= 0)
+        members = sparse.csr_array(
+            (np.ones(len(samples)), (samples, self.of_sample[samples])), shape=(len(self.of_sample), len(self.donor))
+        )
+        return np.ascontiguousarray(values @ members)
 
     def model_matrix(self) -> np.ndarray:
         """Intercept, the donors if paired, the nuisance columns and, last, the group."""
@@ -43,7 +50,7 @@ class Units:
     def take(self, kept: np.ndarray) -> "Units":
         return replace(
             self,
-            members=self.members[:, np.flatnonzero(kept)],
+            of_sample=np.where(kept, np.cumsum(kept) - 1, -1)[self.of_sample],
             donor=self.donor[kept],
             is_test=self.is_test[kept],
             nuisance=self.nuisance[kept],
@@ -54,16 +61,30 @@ def all_units(design: Design) -> Units:
     """Pool each donor's samples in a group: libraries of one donor are not replicates."""
     unit = codes(design.donor, design.is_test)
     first = first_members(unit)
-    members = sparse.csr_array((np.ones(len(unit)), (np.arange(len(unit)), unit)))
-    columns, names = design.covariates, design.covariate_names
+    by_cell = design.has_cell_covariates
+    rows = design.cell_sample if by_cell else np.arange(design.n_samples)
+    covariates, names = design.cell_covariates if by_cell else design.covariates, design.covariate_names
+    terms = {name: covariates[:, names == name] for name in dict.fromkeys(names)}
     if design.batch_column and is_nested(design.batch, design.donor):
         note(f"{design.batch_column!r} is redundant, as each batch holds one donor, and is left out.")
     elif design.batch_column:
-        batches = indicators(design.batch)
-        columns = np.hstack([batches, columns])
-        names = np.concatenate([[design.batch_column] * batches.shape[1], names])
-    means = members.T @ (columns * design.cells[:, None]) / (design.cells @ members)[:, None]
-    return Units(members, design.donor[first], design.is_test[first], means, names)
+        terms = {design.batch_column: indicators(design.batch)[rows]} | terms
+
+    nuisance, inner = {}, [np.empty((len(rows), 0))]
+    for name, columns in terms.items():
+        within = centre_within(columns, unit[rows])
+        means = (columns - within)[first_members(unit[rows])]
+        if np.abs(within).max() > 1e-9:
+            inner.append(columns)
+            if (within**2).sum() > (1 - _MOSTLY_BETWEEN) * columns.var(axis=0).sum() * len(rows):
+                # Well measured within units, so only what never varies there need cost a donor's degree of freedom.
+                values, axes = np.linalg.eigh(within.T @ within)
+                means = means @ axes[:, values < 1e-9 * values.max()]
+                means = means[:, means.std(axis=0) > 1e-9]
+        nuisance[name] = means
+    names = np.repeat(np.array(list(nuisance), dtype=str), [means.shape[1] for means in nuisance.values()] or 0)
+    between = np.hstack([np.empty((len(first), 0)), *nuisance.values()])
+    return Units(unit, design.donor[first], design.is_test[first], between, names, np.hstack(inner))
 
 
 def fixed_effect_units(design: Design) -> Units:
@@ -111,7 +132,7 @@ def _pairs_or_singles(design: Design, units: Units) -> np.ndarray:
         note(f"uses the paired donors {listing(sorted(pairs), 50)}, not {listing(units.donor[~kept], 50)}.")
         return kept
     kept = ~kept
-    cells = design.cells @ units.members
+    cells = units.pool(design.cells)
     for donor in sorted(pairs):
         # The side whose group is smaller; on a tie, the side with more cells.
         unit = min(np.flatnonzero(units.donor == donor), key=lambda u: (singles[units.is_test[u]], -cells[u]))

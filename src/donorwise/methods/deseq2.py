@@ -12,6 +12,7 @@ from pydeseq2.utils import nb_nll
 from donorwise.design.design import Design
 from donorwise.design.units import fixed_effect_units
 from donorwise.methods.fit import Fit
+from donorwise.methods.pseudobulk import FEWEST_GENES, check_size_factors, pseudobulk
 from donorwise.methods.registry import Options
 from donorwise.notes import note
 from donorwise.solvers.tails import log_p_normal
@@ -35,12 +36,14 @@ class _DataSet(DeseqDataSet):
 
 def fit(sums: Sums, design: Design, options: Options) -> Fit:
     units = fixed_effect_units(design)
-    counts = units.pool(sums.total).T.astype(np.int64)
-    matrix = units.model_matrix()
-    library = units.pool(design.library) if design.library_is_given or not counts.any(axis=1).all() else None
+    bulk, matrix = pseudobulk(sums, design, units, design.cell_library), units.model_matrix()
+    counts, library = bulk.counts.T.round().astype(np.int64), units.pool(design.library)
+    if not design.library_is_given:
+        check_size_factors(bulk.counts, library)
+    use_library = design.library_is_given or not counts.any(axis=1).all() or counts.shape[1] < FEWEST_GENES
 
     with warnings.catch_warnings(action="ignore"):
-        data = _fit_model(counts, matrix, library)
+        data = _fit_model(counts, matrix, library if use_library else None)
         test = DeseqStats(
             data, np.eye(matrix.shape[1])[-1], independent_filter=False, inference=data.inference, quiet=True
         )
@@ -52,9 +55,9 @@ def fit(sums: Sums, design: Design, options: Options) -> Fit:
         if separated.any():  # Wald's test loses its meaning as the effect runs to infinity
             stat[separated] = np.sign(stat[separated]) * np.sqrt(_likelihood_ratio(data, matrix, separated))
     failure = np.select([~counts.any(axis=0), result["stat"].notna()], ["low_expression", "outlier"], "not_converged")
-    return Fit(
-        result["log2FoldChange"].to_numpy(), result["lfcSE"].to_numpy(), stat, np.nan, log_p_normal(stat), failure
-    )
+    se = np.sqrt(result["lfcSE"] ** 2 + bulk.effect_variance / np.log(2) ** 2).to_numpy()
+    stat *= (result["lfcSE"] / se).to_numpy()
+    return Fit(result["log2FoldChange"].to_numpy(), se, stat, np.nan, log_p_normal(stat), failure)
 
 
 def _fit_model(counts: np.ndarray, matrix: np.ndarray, library: np.ndarray | None) -> DeseqDataSet:

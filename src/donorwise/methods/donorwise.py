@@ -12,6 +12,7 @@ from donorwise.design.algebra import indicators
 from donorwise.design.design import Design
 from donorwise.design.units import Units, independent_parts
 from donorwise.methods.fit import Fit
+from donorwise.methods.pseudobulk import FEW_GENES, FEWEST_GENES, check_size_factors, pseudobulk
 from donorwise.methods.registry import DonorwiseOptions
 from donorwise.solvers.integrated_test import Estimate, combine, integrated_test
 from donorwise.solvers.negative_binomial import CountModel
@@ -24,8 +25,8 @@ from donorwise.table.adjust import benjamini_hochberg
 
 # The samples are learned from the best-expressed genes; in the rest, counting noise hides how they vary.
 _LEARNING_GENES = 800
-_FEWEST_GENES = 20  # to learn size factors and sample noise from
 _TYPICAL_VARIANCE = 0.05
+_Z95 = special.ndtri(0.975)
 
 
 def fit(sums: Sums, design: Design, options: DonorwiseOptions) -> Fit:
@@ -42,17 +43,22 @@ def _estimate(sums: Sums, design: Design, units: Units, options: DonorwiseOption
     overdispersion = _cell_overdispersion(sums.total, squares, design.cells, size, size_squares)
     cell_dispersion = np.outer(overdispersion, units.pool(size_squares) / units.pool(size) ** 2)
 
-    counts = units.pool(sums.total)
-    model = CountModel(units.strata, np.column_stack([units.nuisance, units.is_test]), np.log(units.pool(size)))
+    counts, scaling, added_variance = pseudobulk(sums, design, units, sizes)
+    size = units.pool(size)
+    # A total that was scaled up is noisier than its size suggests.
+    cell_dispersion += np.maximum(scaling - 1, 0) / (np.outer(counts.sum(axis=1), size / size.sum()) + 1e-9)
+    model = CountModel(units.strata, np.column_stack([units.nuisance, units.is_test]), np.log(size))
     # On the absolute scale a shift that all genes share is part of the question, so none is learned or removed.
-    if relative and counts.any(axis=1).sum() >= _FEWEST_GENES:
+    if relative:
+        if not design.library_is_given:
+            check_size_factors(counts, size)
         learned = _learn_samples(model, counts, cell_dispersion, options.factors)
         model = replace(learned, offset=model.offset) if design.library_is_given else learned
 
     total = counts.sum(axis=1)
     level, per_cell = np.log1p(total), total / units.pool(design.cells).sum()
     traits = [level, np.maximum(level - np.median(level), 0) ** 2, np.log1p(overdispersion * per_cell)]
-    return integrated_test(model, counts, cell_dispersion, np.column_stack(traits))
+    return integrated_test(model, counts, cell_dispersion, np.column_stack(traits), added_variance)
 
 
 def _cell_overdispersion(
@@ -70,9 +76,15 @@ def _learn_samples(model: CountModel, counts: np.ndarray, cell_dispersion: np.nd
     level = np.log1p(counts).mean(axis=1)
     best = (level >= np.sort(level)[-_LEARNING_GENES:][0]) & (level > 0)
     counts, cell_dispersion = counts[best], cell_dispersion[best]
-    # A first median of ratios. The third of a count is what a Poisson median falls short of its mean.
-    expected = np.outer(counts.sum(axis=1), special.softmax(model.offset))
-    model = replace(model, offset=model.offset + np.log(np.median((counts + 1 / 3) / (expected + 1 / 3), axis=0)))
+    if len(counts) < FEWEST_GENES:
+        return model
+    # A median of ratios, twice in case one gene swamps the libraries. A Poisson median is 1/3 short of the mean.
+    for _ in range(2):
+        expected = np.outer(counts.sum(axis=1), special.softmax(model.offset))
+        ratios = (counts + 1 / 3) / (expected + 1 / 3)
+        model = replace(model, offset=model.offset + np.log(np.median(ratios, axis=0)))
+    if len(counts) < FEW_GENES:
+        return model
 
     # Log counts that stay unbiased when small: logarithmic where the biology dominates, linear where counting does.
     dispersion = cell_dispersion + _TYPICAL_VARIANCE
@@ -87,18 +99,18 @@ def _learn_samples(model: CountModel, counts: np.ndarray, cell_dispersion: np.nd
 
 
 def _report(estimate: Estimate, threshold: float) -> Fit:
-    log2fc, se, z = estimate.effect / np.log(2), estimate.se / np.log(2), estimate.z
-    reach = se * special.stdtrit(estimate.df, 0.975)
-    # The error of a normal estimate with the same p-value, which carries the doubt about the variance.
-    normal_se = np.maximum(se, np.abs(log2fc) / np.maximum(np.abs(z), 0.5))
+    log2fc, se, normal_se = (value / np.log(2) for value in (estimate.effect, estimate.se, estimate.normal_se))
+    z = log2fc / normal_se
+    reach = np.maximum(se * special.stdtrit(estimate.df, 0.975), normal_se * _Z95)
     beyond = sum(special.ndtr((side * threshold - np.abs(log2fc)) / normal_se) for side in (1, -1))
     shrunk, lfsr = np.full((2, len(z)), np.nan)
     if (fitted := np.isfinite(z)).any():
         shrunk[fitted], lfsr[fitted] = shrink(log2fc[fitted], normal_se[fitted])
     extra = {
         "log2fc_shrunk": shrunk,
-        "ci_low": log2fc - reach,
-        "ci_high": log2fc + reach,
+        # Where the size is unsure but the sign is not, the interval stops at 0.
+        "ci_low": np.maximum(log2fc - reach, np.where(z > _Z95, 0, -np.inf)),
+        "ci_high": np.minimum(log2fc + reach, np.where(z < -_Z95, 0, np.inf)),
         "lfsr": lfsr,
         "pvalue_threshold": np.asarray(beyond),
         "padj_threshold": benjamini_hochberg(np.asarray(beyond)),

@@ -14,29 +14,30 @@ from donorwise.solvers.pql import Strata, fit_pql, score_test
 from donorwise.solvers.tails import log_p_t
 from donorwise.sums.sums import Sums
 
-_BLOCK_VALUES = 2**20  # genes x strata held densely at once
-
 
 def fit_glmm(sums: Sums, design: Design, options: MixedOptions, *, binomial: bool, offset: bool) -> Fit:
     mixed = mixed_model(design, options.random)
     model = LinearMixedModel.of(mixed.fixed, mixed.nested, mixed.crossed, len(design.cell_row))
     is_test = mixed.fixed[:, -1] == 1
     constant = binomial & (sums.detected.sum(axis=1) == len(design.cell_row))
-    patchy = _is_patchy(sums, design, binomial)
-    estimate, se, stat, df = results = np.full((4, len(constant)), np.nan)
-    genes = np.flatnonzero(~constant)
-    n_blocks = -(-len(genes) * len(is_test) // _BLOCK_VALUES)
-    for block in np.array_split(genes, max(n_blocks, 1)):
-        strata = (_cell_strata if mixed.by_cell else _sample_strata)(sums.take(block), design, binomial, offset)
-        results[:, block] = _fit_block(model, strata, is_test, mixed.df, patchy[block])
+    results, sums = [], sums.take(~constant)
+    for genes, y in sums.dense_blocks(mixed.by_cell):
+        strata = (
+            _cell_strata(y, design, binomial, offset)
+            if mixed.by_cell
+            else _sample_strata(sums.take(genes), design, binomial, offset)
+        )
+        results.append(_fit_block(model, strata, is_test, mixed.df, _is_patchy(sums.detected[genes], design, binomial)))
+    estimate, se, stat, df = fitted = np.full((4, len(constant)), np.nan)
+    fitted[:, ~constant] = np.hstack([np.empty((4, 0)), *results])
     failure = np.where(constant, "constant", "not_converged")
     return Fit(estimate / np.log(2), se / np.log(2), stat, df, log_p_t(stat, df), failure)
 
 
-def _is_patchy(sums: Sums, design: Design, binomial: bool) -> np.ndarray:
+def _is_patchy(detected: np.ndarray, design: Design, binomial: bool) -> np.ndarray:
     """Genes of which most donors say nothing. Wald's test would count those donors as precise agreement."""
     donors = indicators(design.donor)
-    detected = sums.detected @ donors
+    detected = detected @ donors
     silent = (detected == 0) | (binomial & (detected == design.cells @ donors))
     return silent.mean(axis=1) > 0.5
 
@@ -76,10 +77,9 @@ def _sample_strata(sums: Sums, design: Design, binomial: bool, offset: bool) -> 
     )
 
 
-def _cell_strata(sums: Sums, design: Design, binomial: bool, offset: bool) -> Strata:
+def _cell_strata(y: np.ndarray, design: Design, binomial: bool, offset: bool) -> Strata:
     """A covariate that varies among a sample's cells makes each cell its own stratum."""
-    assert sums.counts is not None
     ones = np.ones(len(design.cell_row))
     exposure = design.cell_library if offset else ones
-    y = (sums.counts.sign() if binomial else sums.counts).toarray()
+    y = np.sign(y) if binomial else y
     return Strata(binomial, y, y**2 / exposure, ones, exposure, np.log(exposure), np.log(exposure) ** 2)

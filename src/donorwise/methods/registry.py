@@ -52,7 +52,7 @@ METHODS = {
         Method(
             "donorwise",
             "A negative binomial model of each donor's total, weighted by its cells and its own noise",
-            "expression relative to the unchanged genes (on the absolute scale, UMIs per cell)",
+            "expression relative to the unchanged genes (or to a given library size; on the absolute scale, UMIs per cell)",
             DonorwiseOptions,
         ),
         Method(

@@ -17,7 +17,7 @@ from donorwise.notes import collect_notes
 from donorwise.nulls.relabel import cell_split, donor_splits, false_pairs
 from donorwise.nulls.scores import null_scores, spike_scores
 from donorwise.nulls.spike import LOG2FC, draw_effects, plant
-from donorwise.nulls.verdict import MIN_SPLITS, NOT_TESTED, TOO_FEW, verdict
+from donorwise.nulls.verdict import MIN_SPLITS, NOT_TESTED, TOO_FEW, TOO_FEW_DRAWS, verdict
 from donorwise.read.counts import Counts
 from donorwise.sums.accumulate import sum_cells
 from donorwise.sums.sums import Sums
@@ -68,7 +68,7 @@ def assess(
 
     sums, by_cell = sums.take(genes), counts.take(design.cell_row, genes).T.tocsr()
     n = settings.permutations
-    splits = donor_splits(design, max(n, MIN_SPLITS), for_donors)
+    splits = donor_splits(design, max(n, settings.spike_ins), for_donors)
     nulls = {
         "donors": ((sums, split) for split in splits[:n]),
         "false_pairs": _false_pairs(sums, design, n, for_pairs) if design.paired_donors else (),
@@ -76,7 +76,13 @@ def assess(
     }
     pvalues = {null: [p for draw in draws if (p := test(*draw)) is not None] for null, draws in nulls.items()}
     spikes = list(_spike_ins(test, by_cell, sums, splits[: settings.spike_ins], for_spikes))
-    return _tables(design, pvalues, spikes, None if pvalues["donors"] and len(splits) >= MIN_SPLITS else TOO_FEW)
+    return _tables(design, pvalues, spikes, _without_verdict(len(pvalues["donors"]), n))
+
+
+def _without_verdict(n_run: int, n_wanted: int) -> str | None:
+    if n_run >= MIN_SPLITS:
+        return None
+    return TOO_FEW_DRAWS if n_run == n_wanted else TOO_FEW
 
 
 def _false_pairs(sums: Sums, design: Design, n: int, rng: np.random.Generator) -> Iterator[tuple[Sums, Design]]:

@@ -26,8 +26,9 @@ def plant(
 def thin(counts: sparse.csr_array, kept: np.ndarray, stratum: np.ndarray, rng: np.random.Generator) -> sparse.csr_array:
     """Keep each molecule with the chance `kept[gene, stratum[cell]]`."""
     thinned = counts.copy()
-    chance = kept[np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr)), stratum[counts.indices]]
-    lossy = chance < 1
-    thinned.data[lossy] = rng.binomial(counts.data[lossy].astype(np.int64), chance[lossy])
+    for gene in np.flatnonzero((kept < 1).any(axis=1)):
+        own = slice(counts.indptr[gene], counts.indptr[gene + 1])
+        chance, values = kept[gene, stratum[counts.indices[own]]], thinned.data[own]
+        values[chance < 1] = rng.binomial(values[chance < 1].astype(np.int64), chance[chance < 1])
     thinned.eliminate_zeros()
     return thinned

@@ -3,7 +3,7 @@
 import pandas as pd
 
 CALIBRATED, MISCALIBRATED = "calibrated", "miscalibrated"
-TOO_FEW, NOT_TESTED = "too few donors to assess", "not tested"
+TOO_FEW, TOO_FEW_DRAWS, NOT_TESTED = "too few donors to assess", "too few permutations to assess", "not tested"
 NULLS = ("donors", "false_pairs", "cells")
 MIN_SPLITS = 10
 # A share of small null p-values fails if it is past this limit, and two standard errors above its nominal level.

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from donorwise.errors import InputError
+from donorwise.notes import note
 from donorwise.read.counts import Counts, first_non_count
 from donorwise.read.labels import column
 
@@ -22,6 +23,8 @@ def cell_metrics(counts: Counts, library_size: str | None) -> pd.DataFrame:
         total[cells] += values.sum(axis=1)
         mito[cells] += values @ is_mito[genes]
         detected[cells] += np.diff(values.indptr)
+    if given is not None and (short := (given < total).sum()):
+        note(f"{library_size!r} is below the cell's own total in {short:,} cells. Check that it is not a log.")
     return pd.DataFrame(
         {
             "counts": total.astype(np.int64),

@@ -41,7 +41,8 @@ def _text(value: object) -> str:
 
 def _match(level: Level, levels: list[str], name: str) -> str:
     if isinstance(level, str):
-        found = [level.strip()] if level.strip() in levels else []
+        text = level.strip().capitalize() if set(levels) <= {"True", "False"} else level.strip()
+        found = [text] if text in levels else []
     else:
         found = [text for text in levels if text == _text(level) or _yaml_reads_as(text, level)]
     if not found:

@@ -13,25 +13,27 @@ _KNOTS = np.linspace(np.log(3e-4), np.log(8), 10)  # the log variances at which 
 
 
 class Estimate(NamedTuple):
-    """In natural logs. `z` is the normal score of the p-value; `se` and `df` describe the nearest t."""
+    """In natural logs. `se` and `df` describe the nearest t; effect / `normal_se` is the p-value's normal score."""
 
     effect: np.ndarray
     se: np.ndarray
     df: np.ndarray
-    z: np.ndarray
+    normal_se: np.ndarray
 
 
-def integrated_test(model: CountModel, counts: np.ndarray, cell_dispersion: np.ndarray, traits: np.ndarray) -> Estimate:
+def integrated_test(
+    model: CountModel, counts: np.ndarray, cell_dispersion: np.ndarray, traits: np.ndarray, added_variance: np.ndarray
+) -> Estimate:
     """The p-value is the posterior mean, over the variance, of the test's tail. `traits` inform the prior."""
     profile = model.profile(counts, cell_dispersion, np.exp(_KNOTS))
     out = Estimate(*np.full((4, len(counts)), np.nan))
     fitted = np.isfinite(profile).all(axis=(0, 2))
     if not fitted.any():
         return out
-    likelihood, ratio, effect, variance = (array[fitted] for array in profile)
+    likelihood, ratio, effect, wald = (array[fitted] for array in profile)
     # The variance that makes Wald's statistic equal the likelihood ratio, which holds under separation too.
-    variance = np.where(ratio > 0.01, effect**2 / np.maximum(ratio, 0.01), variance)
-    variance *= _bartlett(model, counts[fitted])[:, None]
+    variance = np.where(ratio > 0.01, effect**2 / np.maximum(ratio, 0.01), wald)
+    variance = variance * _bartlett(model, counts[fitted])[:, None] + added_variance[fitted, None]
 
     # The posterior narrows as samples are added, so the grid must be finer; the curves stay smooth.
     step = min(0.35, 2 / np.sqrt(model.residual_df))
@@ -48,20 +50,35 @@ def integrated_test(model: CountModel, counts: np.ndarray, cell_dispersion: np.n
     log_p, far = np.log(np.clip(p, 1e-300, 1)), p < 1e-300
     if far.any():
         log_p[far] = special.logsumexp(log_p_normal(z[far]), b=posterior[far], axis=1)
-    out.effect[fitted] = mean(effect)
-    out.se[fitted] = mean(precision) ** -0.5
+    log_p = np.maximum(log_p, _least_log_p(model, counts[fitted]))
+    estimate, z = mean(effect), -special.ndtri_exp(log_p - np.log(2))
+    se = mean(precision) ** -0.5
+    out.effect[fitted] = estimate
+    out.normal_se[fitted] = np.where(z > 0.01, np.abs(estimate) / np.maximum(z, 0.01), se)
+    # Under separation the sign is sure but the size is not, which only Wald's variance shows.
+    out.se[fitted] = np.maximum(se, mean(np.exp(-np.log(wald) @ spline)) ** -0.5)
     out.df[fitted] = 2 / np.maximum(mean(precision**2) / mean(precision) ** 2 - 1, 2e-6)
-    out.z[fitted] = -np.sign(out.effect[fitted]) * special.ndtri_exp(log_p - np.log(2))
     return out
 
 
 def combine(parts: list[Estimate]) -> Estimate:
     """Pool independent estimates by their precision."""
-    effect, se, df, z = np.stack(parts, axis=1)
-    variance = 1 / (se**-2.0).sum(axis=0)
-    share = variance / se**2
-    pooled = (share * effect).sum(axis=0)
-    return Estimate(pooled, np.sqrt(variance), 1 / (share**2 / df).sum(axis=0), (np.sqrt(share) * z).sum(axis=0))
+    effect, se, df, normal_se = np.stack(parts, axis=1)
+    variance = 1 / (normal_se**-2.0).sum(axis=0)
+    share = variance / normal_se**2
+    errors = (share * se) ** 2
+    welch = errors.sum(axis=0) ** 2 / (errors**2 / df).sum(axis=0)
+    return Estimate((share * effect).sum(axis=0), np.sqrt(errors.sum(axis=0)), welch, np.sqrt(variance))
+
+
+def _least_log_p(model: CountModel, counts: np.ndarray) -> np.ndarray:
+    """Where half of the pairs have no count, the rest can show no more than that they agree in sign.
+
+    Empty pairs say nothing of the variance, so the prior's would be taken for that of an erratic gene.
+    """
+    seen = np.add.reduceat(counts, np.unique(model.strata, return_index=True)[1], axis=1) > 0
+    sign_test = np.log(0.5) * np.maximum(seen.sum(axis=1) - 1, 1)
+    return np.where(seen.mean(axis=1) <= 0.5, sign_test, -np.inf)
 
 
 def _bartlett(model: CountModel, counts: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Shrunken effects and local false sign rates, by adaptive shrinkage (Stephens 2017)."""
+"""Shrunken effects and local false sign rates, by adaptive shrinkage."""
 
 import numpy as np
 from scipy import special

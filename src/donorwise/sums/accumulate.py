@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numba
 import numpy as np
 from scipy import sparse
 
 from donorwise.design.design import Design
-from donorwise.read.counts import Counts, blocks
+from donorwise.read.counts import Counts
 from donorwise.sums.sums import Sums
 
 PASS_BYTES = 2**30  # cell types whose sums outgrow this wait for another pass
@@ -19,15 +18,16 @@ PASS_BYTES = 2**30  # cell types whose sums outgrow this wait for another pass
 def sum_counts(counts: Counts, designs: Sequence[Design]) -> Iterator[tuple[Design, Sums]]:
     """Yield each design with its sums."""
     for together in _passes(designs, PASS_BYTES // (4 * 8 * len(counts.genes))):
-        for design, sums in zip(together, _one_pass(counts.matrix, together), strict=True):
+        for design, sums in zip(together, _one_pass(counts, together), strict=True):
             by_cell = counts.take(design.cell_row).T.tocsr() if design.has_cell_covariates else None
             yield design, replace(sums, counts=by_cell)
 
 
 def sum_cells(by_cell: sparse.csr_array, design: Design) -> Sums:
     """The sums of genes x the design's own cells."""
-    (sums,) = _one_pass(by_cell.T.tocsr(), [replace(design, cell_row=np.arange(by_cell.shape[1]))])
-    return replace(sums, counts=by_cell)
+    out = np.zeros((design.n_samples, by_cell.shape[0], 4))
+    _add(by_cell.indptr, by_cell.indices, by_cell.data, True, design.cell_sample, design.cell_library, 0, out)
+    return replace(Sums(*out.T.copy()), counts=by_cell)
 
 
 def _passes(designs: Sequence[Design], most_samples: int) -> Iterator[list[Design]]:
@@ -40,16 +40,16 @@ def _passes(designs: Sequence[Design], most_samples: int) -> Iterator[list[Desig
     yield waiting
 
 
-def _one_pass(matrix: Any, designs: list[Design]) -> Iterator[Sums]:
-    n_cells, n_genes = matrix.shape
+def _one_pass(counts: Counts, designs: list[Design]) -> Iterator[Sums]:
+    n_cells, n_genes = counts.matrix.shape
     starts = np.cumsum([0, *(design.n_samples for design in designs)])
     stratum, library = np.full(n_cells, -1), np.ones(n_cells)
     for design, start in zip(designs, starts, strict=False):
         stratum[design.cell_row] = start + design.cell_sample
         library[design.cell_row] = design.cell_library
     out = np.zeros((starts[-1], n_genes, 4))
-    for cells, genes, block in blocks(matrix):
-        _add(block.indptr, block.indices, block.data, stratum[cells], library[cells], genes.start, out)
+    for cells, genes, block in counts.blocks():
+        _add(block.indptr, block.indices, block.data, False, stratum[cells], library[cells], genes.start, out)
     for start, stop in pairwise(starts):
         yield Sums(*out[start:stop].T.copy())
 
@@ -59,19 +59,20 @@ def _add(
     indptr: np.ndarray,
     indices: np.ndarray,
     data: np.ndarray,
+    by_gene: bool,
     stratum: np.ndarray,
     library: np.ndarray,
     first_gene: int,
     out: np.ndarray,
 ) -> None:
-    for cell in range(len(stratum)):
-        row = stratum[cell]
-        if row < 0:
+    scale = 1 / library
+    for line in range(len(indptr) - 1):
+        if not by_gene and stratum[line] < 0:
             continue
-        scale = 1 / library[cell]
-        for entry in range(indptr[cell], indptr[cell + 1]):
-            gene, y = first_gene + indices[entry], data[entry]
+        for entry in range(indptr[line], indptr[line + 1]):
+            cell, gene = (np.int64(indices[entry]), line) if by_gene else (line, first_gene + indices[entry])
+            row, y = stratum[cell], data[entry]
             out[row, gene, 0] += y
             out[row, gene, 1] += y * y
             out[row, gene, 2] += 1
-            out[row, gene, 3] += y * y * scale
+            out[row, gene, 3] += y * y * scale[cell]

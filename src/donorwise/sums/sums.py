@@ -1,9 +1,12 @@
 """The sums of one cell type."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+
+_BLOCK_VALUES = 2**20  # genes x cells held densely at once
 
 
 @dataclass(frozen=True)
@@ -20,9 +23,18 @@ class Sums:
     def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         return self.total, self.squares, self.detected, self.scaled_squares
 
-    def take(self, genes: np.ndarray) -> "Sums":
+    def take(self, genes: np.ndarray | slice) -> "Sums":
         total, squares, detected, scaled_squares = (array[genes] for array in self.arrays)
         return Sums(total, squares, detected, scaled_squares, None if self.counts is None else self.counts[genes])
+
+    def dense_blocks(self, by_cell: bool) -> Iterator[tuple[slice, np.ndarray]]:
+        """Slices of the genes with their counts in each cell or, unless `by_cell`, totals in each sample."""
+        values = self.counts if by_cell else self.total
+        assert values is not None
+        step = max(_BLOCK_VALUES // values.shape[1], 1)
+        for start in range(0, len(self.total), step):
+            block = values[start : start + step]
+            yield slice(start, start + step), block if isinstance(block, np.ndarray) else block.toarray()
 
     def take_samples(self, samples: np.ndarray, cell_sample: np.ndarray) -> "Sums":
         total, squares, detected, scaled_squares = (array[:, samples] for array in self.arrays)

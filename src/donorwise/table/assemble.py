@@ -60,6 +60,7 @@ def fit_cell_type(
     columns = _untested(status)
     tested = np.flatnonzero(status == "ok")
     if len(tested) == 0:
+        note("no gene is detected often enough to test; see the option `min_detection`.")
         return columns
     fit = method.fit(sums.take(tested), design, options)
     valid = np.isfinite(fit.log_p) & np.isfinite(fit.log2fc)

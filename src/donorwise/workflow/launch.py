@@ -15,7 +15,7 @@ from donorwise.paths import ROOT
 def launch(config_file: Path, outdir: str | None, cores: str, flags: Sequence[str]) -> tuple[int, list[Path]]:
     """Snakemake's exit code, and the reports that are new or up to date."""
     given = read_config(config_file)
-    if outdir is not None and isinstance(given, dict):
+    if outdir is not None:
         given["outdir"] = outdir
     config = Config.parse(given, folder=config_file.parent)
 
