@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import donorwise
+from donorwise.table.adjust import benjamini_hochberg
 
 from helpers import KANG, ROOT, de, needs_shared, reference
 
@@ -51,11 +52,38 @@ def test_glmmpql_on_simulated_data(simulated, model, settings):
     assert abs(p_ratio - 1).median() < 1e-3
 
 
-def test_deseq2_on_simulated_data(simulated):
-    theirs, ours = r_results("deseq2"), de(simulated, method="deseq2").set_index("gene")
-    assert np.corrcoef(ours["log2fc"], theirs["log2fc"])[0, 1] > 0.999
-    assert np.polyfit(theirs["log2fc"], ours["log2fc"], 1)[0] == pytest.approx(1, abs=0.02)
-    assert np.corrcoef(ours["neg_log10_p"], -np.log10(theirs["pvalue"]))[0, 1] > 0.99
+def assert_agrees(ours, log2fc, pvalue):
+    ours = ours.set_index("gene").loc[log2fc.index]
+    assert list(ours["pvalue"].isna()) == list(pvalue.isna())
+    tested = pvalue > 0
+    for mine, theirs in ((ours["log2fc"], log2fc), (ours["neg_log10_p"], -np.log10(pvalue[tested]))):
+        assert np.corrcoef(mine[tested], theirs[tested])[0, 1] > 0.999
+        assert np.polyfit(theirs[tested], mine[tested], 1)[0] == pytest.approx(1, abs=0.02)
+    mine, theirs = ours["is_de"], benjamini_hochberg(pvalue.to_numpy()) < 0.05
+    assert (mine & theirs).sum() / (mine | theirs).sum() > 0.95
+
+
+PSEUDOBULK = {"deseq2": {"method": "deseq2"}, "edger_ql": {"method": "edger"}}
+PSEUDOBULK["edger_lrt"] = {"method": "edger", "variant": "lrt"}
+
+
+@pytest.mark.parametrize("model", PSEUDOBULK)
+def test_pseudobulk_methods_on_simulated_data(simulated, model):
+    theirs = r_results(model)
+    assert_agrees(de(simulated, **PSEUDOBULK[model]), theirs["log2fc"], theirs["pvalue"])
+
+
+@needs_shared
+@pytest.mark.parametrize("design", ["paired", "unpaired"])
+@pytest.mark.parametrize("model", PSEUDOBULK)
+def test_pseudobulk_methods_on_kang(kang, model, design):
+    theirs = reference(f"{model}_{design}").rename(columns={"log2FoldChange": "logFC", "pvalue": "PValue"})
+    cells = kang if design == "paired" else kang[reference("cells")["in_unpaired"].to_numpy() == 1]
+    ours = donorwise.de(cells[:, theirs.index], **KANG, **PSEUDOBULK[model], min_detection=0)
+    if (model, design) == ("deseq2", "unpaired"):
+        # R's search for this gene's dispersion stops on a plateau at 0.137; the maximum is at 0.003.
+        theirs = theirs.drop("IFIT3")
+    assert_agrees(ours, theirs["logFC"], theirs["PValue"])
 
 
 @needs_shared

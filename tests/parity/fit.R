@@ -21,10 +21,19 @@ pql <- function(model, fixed, random, family, rows = TRUE) {
   }))
 }
 
+samples <- unique(cells[, c("donor", "group", "sample")])
+sums <- t(rowsum(counts, cells$sample))[, as.character(samples$sample)]
+rownames(samples) <- colnames(sums)
+
+edger <- function(model, fit, test) {
+  design <- model.matrix(~ donor + group, samples)
+  data <- edgeR::estimateDisp(edgeR::calcNormFactors(edgeR::DGEList(sums)), design)
+  with(test(fit(data, design))$table, data.frame(
+    model, gene = rownames(sums), log2fc = logFC, se = NA, df = NA, pvalue = PValue
+  ))
+}
+
 deseq2 <- function() {
-  samples <- unique(cells[, c("donor", "group", "sample")])
-  sums <- t(rowsum(counts, cells$sample))[, as.character(samples$sample)]
-  rownames(samples) <- colnames(sums)
   fit <- DESeq2::DESeq(DESeq2::DESeqDataSetFromMatrix(sums, samples, ~ donor + group), quiet = TRUE)
   with(as.data.frame(DESeq2::results(fit)), data.frame(
     model = "deseq2", gene = rownames(sums), log2fc = log2FoldChange, se = lfcSE, df = NA, pvalue
@@ -38,7 +47,9 @@ results <- suppressWarnings(rbind(
   pql("offset", y ~ group + offset(log_size), ~ 1 | donor / sample, poisson),
   pql("covariate", y ~ log_size + group, ~ 1 | donor / sample, poisson),
   pql("unpaired", y ~ group, ~ 1 | donor, poisson, unpaired),
-  deseq2()
+  deseq2(),
+  edger("edger_ql", edgeR::glmQLFit, edgeR::glmQLFTest),
+  edger("edger_lrt", edgeR::glmFit, edgeR::glmLRT)
 ))
 write.table(format(results, digits = 8, trim = TRUE), gzfile("tests/parity/r_results.tsv.gz"),
   sep = "\t", quote = FALSE, row.names = FALSE

@@ -19,7 +19,6 @@ from donorwise.solvers.negative_binomial import CountModel
 from donorwise.solvers.noise.learn import learn_sample_noise
 from donorwise.solvers.shrinkage import shrink
 from donorwise.solvers.tails import log_p_normal
-from donorwise.solvers.threads import serial_blas
 from donorwise.sums.sums import Sums
 from donorwise.table.adjust import benjamini_hochberg
 
@@ -30,9 +29,8 @@ _Z95 = special.ndtri(0.975)
 
 
 def fit(sums: Sums, design: Design, options: DonorwiseOptions) -> Fit:
-    with serial_blas():
-        estimate = combine([_estimate(sums, design, units, options) for units in independent_parts(design)])
-        return _report(estimate, options.threshold)
+    estimate = combine([_estimate(sums, design, units, options) for units in independent_parts(design)])
+    return _report(estimate, options.threshold)
 
 
 def _estimate(sums: Sums, design: Design, units: Units, options: DonorwiseOptions) -> Estimate:

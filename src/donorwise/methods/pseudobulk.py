@@ -69,3 +69,11 @@ def check_size_factors(counts: np.ndarray, library: np.ndarray) -> None:
         raise Untestable("too_few_genes", f"{n_genes} gene(s) would be normalised by their own counts. {cure}")
     if FEWEST_GENES <= n_genes < FEW_GENES:
         note(f"effects are relative to the median of only {n_genes} genes. {cure}")
+
+
+def uses_library_sizes(counts: np.ndarray, library: np.ndarray, design: Design) -> bool:
+    """Whether size factors are not to be, or can't be, estimated from the genes."""
+    if design.library_is_given:
+        return True
+    check_size_factors(counts, library)
+    return len(counts) < FEWEST_GENES or not counts.any(axis=0).all()

@@ -25,6 +25,10 @@ class DonorwiseOptions(Options):
     threshold: NonNegativeFloat = math.log2(1.5)
 
 
+class EdgerOptions(Options):
+    variant: Literal["ql", "lrt"] = "ql"
+
+
 class MixedOptions(Options):
     enough_cells: NonNegativeInt | None = None
     random: OneOrMore[Literal["donor", "sample", "batch"]] = Field(default=["donor", "sample", "batch"], min_length=1)
@@ -52,7 +56,7 @@ METHODS = {
         Method(
             "donorwise",
             "A negative binomial model of each donor's total, weighted by its cells and its own noise",
-            "expression relative to the unchanged genes (or to a given library size; on the absolute scale, UMIs per cell)",
+            "expression relative to the unchanged genes or a given library size (absolute scale: UMIs per cell)",
             DonorwiseOptions,
         ),
         Method(
@@ -71,6 +75,12 @@ METHODS = {
             "deseq2",
             "DESeq2, through PyDESeq2, on each donor's summed counts",
             "expression relative to the typical gene",
+        ),
+        Method(
+            "edger",
+            "edgeR 3's test on each donor's summed counts",
+            "expression relative to the typical gene",
+            EdgerOptions,
         ),
     ]
 }

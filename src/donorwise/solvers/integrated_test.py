@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from donorwise.solvers.negative_binomial import CountModel
+from donorwise.solvers.spline import spline_matrix
 from donorwise.solvers.tails import log_p_normal
 from donorwise.solvers.variance_prior import variance_posterior
 
@@ -38,7 +39,7 @@ def integrated_test(
     # The posterior narrows as samples are added, so the grid must be finer; the curves stay smooth.
     step = min(0.35, 2 / np.sqrt(model.residual_df))
     grid = np.linspace(_KNOTS[0], _KNOTS[-1], int(np.ptp(_KNOTS) / step) + 1)
-    spline = _spline(grid)
+    spline = spline_matrix(_KNOTS, grid)
     posterior = variance_posterior(likelihood @ spline, grid, traits[fitted])
     effect, precision = effect @ spline, np.exp(-np.log(variance) @ spline)
 
@@ -50,7 +51,7 @@ def integrated_test(
     log_p, far = np.log(np.clip(p, 1e-300, 1)), p < 1e-300
     if far.any():
         log_p[far] = special.logsumexp(log_p_normal(z[far]), b=posterior[far], axis=1)
-    log_p = np.maximum(log_p, _least_log_p(model, counts[fitted]))
+    log_p = np.maximum(log_p, model.least_log_p(counts[fitted]))
     estimate, z = mean(effect), -special.ndtri_exp(log_p - np.log(2))
     se = mean(precision) ** -0.5
     out.effect[fitted] = estimate
@@ -71,28 +72,7 @@ def combine(parts: list[Estimate]) -> Estimate:
     return Estimate((share * effect).sum(axis=0), np.sqrt(errors.sum(axis=0)), welch, np.sqrt(variance))
 
 
-def _least_log_p(model: CountModel, counts: np.ndarray) -> np.ndarray:
-    """Where half of the pairs have no count, the rest can show no more than that they agree in sign.
-
-    Empty pairs say nothing of the variance, so the prior's would be taken for that of an erratic gene.
-    """
-    seen = np.add.reduceat(counts, np.unique(model.strata, return_index=True)[1], axis=1) > 0
-    sign_test = np.log(0.5) * np.maximum(seen.sum(axis=1) - 1, 1)
-    return np.where(seen.mean(axis=1) <= 0.5, sign_test, -np.inf)
-
-
 def _bartlett(model: CountModel, counts: np.ndarray) -> np.ndarray:
     """The mean of the likelihood-ratio statistic between two Poisson groups: above 1 where counts are few."""
     share = special.softmax(model.offset) @ model.columns[:, -1]
     return 1 + (1 / share + 1 / (1 - share) - 1) / (6 * np.maximum(counts.sum(axis=1), 1))
-
-
-def _spline(grid: np.ndarray) -> np.ndarray:
-    """Knots x grid: natural cubic interpolation. scipy.interpolate takes longer to import than a fit takes."""
-
-    def basis(x: np.ndarray) -> np.ndarray:
-        return np.column_stack([np.abs(x[:, None] - _KNOTS) ** 3, np.ones(len(x)), x])
-
-    at_knots = basis(_KNOTS)
-    system = np.vstack([at_knots, np.pad(at_knots[:, -2:].T, ((0, 0), (0, 2)))])
-    return (basis(grid) @ np.linalg.inv(system)[:, : len(_KNOTS)]).T

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from donorwise.solvers import negative_binomial_kernel as kernel
+from donorwise.solvers.regression import Regression
 from donorwise.solvers.threads import over_genes
 
 _RIDGE = 0.01  # a normal prior with sd 10 on the fixed coefficients, which keeps them finite under separation
@@ -21,22 +22,15 @@ class Profile(NamedTuple):
 
 
 @dataclass(frozen=True)
-class CountModel:
-    """Log mean = offset + the stratum's intercept + columns + factors. Samples must be sorted by stratum.
+class CountModel(Regression):
+    """The regression, plus random effects.
 
     For a gene with variance v, each sample adds its own normal effect with variance v x `noise`, and the factors'
     coefficients are normal with variance v. The negative binomial's dispersion is what the cells add.
     """
 
-    strata: np.ndarray
-    columns: np.ndarray  # samples x columns, the tested one last
-    offset: np.ndarray
     noise: np.ndarray | None = None
     factors: np.ndarray | None = None
-
-    @property
-    def residual_df(self) -> int:
-        return len(self.strata) - int(self.strata.max()) - 1 - self.columns.shape[1]
 
     def profile(self, counts: np.ndarray, cell_dispersion: np.ndarray, variances: np.ndarray) -> Profile:
         """Fit genes x samples at each of the ascending `variances`. A fit that fails gives NaN."""

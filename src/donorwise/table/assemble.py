@@ -10,6 +10,7 @@ from donorwise.design.design import Design
 from donorwise.errors import Untestable
 from donorwise.methods.registry import Method, Options
 from donorwise.notes import note, notes_about
+from donorwise.solvers.threads import serial_blas
 from donorwise.sums.sums import Sums
 from donorwise.table.adjust import benjamini_hochberg
 
@@ -62,7 +63,8 @@ def fit_cell_type(
     if len(tested) == 0:
         note("no gene is detected often enough to test; see the option `min_detection`.")
         return columns
-    fit = method.fit(sums.take(tested), design, options)
+    with serial_blas():
+        fit = method.fit(sums.take(tested), design, options)
     valid = np.isfinite(fit.log_p) & np.isfinite(fit.log2fc)
     status[tested] = np.where(valid, "ok", fit.failure)
     log_p = np.minimum(fit.log_p, 0)

@@ -1,10 +1,11 @@
-"""Time the default method beside edgeR's quasi-likelihood test, on the same sums of simulated studies."""
+"""Time the methods that use donors' totals beside R's edgeR and DESeq2, on the same sums of simulated studies."""
 
-import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from donorwise.config.analysis import QC, Columns, Comparison
 from donorwise.config.study import Simulation
@@ -20,7 +21,8 @@ from donorwise.table.assemble import fit_cell_type
 from harness import machine, run_r, seconds, threads
 
 GENES = 3000
-SLOW_GENES = 30  # with 200 pairs edgeR takes most of an hour, so it is timed on a few genes and scaled
+SLOW_GENES = 30  # with 200 pairs R takes most of an hour, so it is timed on a few genes and scaled
+PEERS = {"edger": ("donorwise", "edger"), "deseq2": ("deseq2",)}
 
 
 def compare(n_samples: int, paired: bool, folder: Path) -> None:
@@ -29,20 +31,18 @@ def compare(n_samples: int, paired: bool, folder: Path) -> None:
     with open_counts(simulate_study(study, seed=1)) as counts:
         designs = build_designs(counts.obs, screen(counts, columns, QC()).cells, columns, comparison)
         ((design, sums),) = sum_counts(counts, designs)
-    method, units = find_method("donorwise"), fixed_effect_units(design)
-    options = method.options(min_detection=0)
-    ours = {}
-    for n in (1, os.cpu_count() or 1):
-        with threads(n):
-            ours[n] = seconds(lambda: fit_cell_type(sums, design, method, options), 5)
-
-    genes = SLOW_GENES if paired and n_samples > 100 else GENES
+    units, genes = fixed_effect_units(design), SLOW_GENES if paired and n_samples > 100 else GENES
     np.savetxt(folder / "counts", units.pool(sums.total)[:genes], fmt="%d")
     np.savetxt(folder / "design", units.model_matrix())
     repeats = 5 if n_samples < 100 else 1
-    theirs = float(run_r("default_speed.R", folder / "counts", folder / "design", repeats)) * GENES / genes
-    ratios = ", ".join(f"{t:.3f} s on {n} thread(s) ({theirs / t:.1f}x)" for n, t in ours.items())
-    print(f"{n_samples} samples, {design.pairing}: edgeR {theirs:.2f} s; donorwise {ratios}", flush=True)
+    for peer, names in PEERS.items():
+        theirs = float(run_r("pseudobulk_speed.R", peer, folder / "counts", folder / "design", repeats)) * GENES / genes
+        line = f"{n_samples} samples, {design.pairing}: R's {peer} {theirs:.2f} s"
+        for method in map(find_method, names):
+            with threads(1), threadpool_limits(1):
+                ours = seconds(partial(fit_cell_type, sums, design, method, method.options(min_detection=0)), repeats)
+            line += f"; {method.name} {ours:.3f} s ({theirs / ours:.1f}x)"
+        print(line, flush=True)
 
 
 if __name__ == "__main__":
