@@ -88,6 +88,22 @@ def data_file(wildcards):
     return data.path or (files.downloaded if data.url else files.simulated)
 
 
+def gmt_files(wildcards):
+    return [path for path in study(wildcards).enrichment.gene_sets or [] if path not in (SHIPPED_GO, CURRENT_GO)]
+
+
+def report_inputs(wildcards):
+    files, settings = files_of(wildcards.study), study(wildcards)
+    found = [files.qc_samples, files.gene_sets, files.notes("qc"), files.notes("gene_sets")]
+    for comparison in settings.comparisons:
+        found += [files.design(comparison), files.notes(f"sums/{comparison}")]
+        for method in settings.methods:
+            found += [files.de(comparison, method), files.enrichment(comparison, method)]
+            found += [files.notes(f"fit/{comparison}/{method}")]
+        found += [files.nulls(table, comparison, method) for method in settings.assessed for table in NULL_TABLES]
+    return found
+
+
 def stamps(*paths):
     """Snakemake misses a file that is replaced by an older one, as `mv` and `cp -p` do."""
     return [f"{stat.st_size}:{stat.st_mtime_ns}" for stat in (Path(path).stat() for path in paths if path)]

@@ -1,7 +1,3 @@
-def gmt_files(wildcards):
-    return [path for path in study(wildcards).enrichment.gene_sets or [] if path not in (SHIPPED_GO, CURRENT_GO)]
-
-
 rule gene_sets:
     input:
         genes=FILES.qc_genes,

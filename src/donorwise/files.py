@@ -39,4 +39,12 @@ def write_table(table: pd.DataFrame, path: PathLike) -> None:
 
 
 def read_table(path: PathLike) -> pd.DataFrame:
-    return pd.read_csv(path, sep="\t", converters=dict.fromkeys(_TEXT_COLUMNS, str), float_precision="round_trip")
+    blank_is_missing = {name: [""] for name in pd.read_csv(path, sep="\t", nrows=0) if name not in _TEXT_COLUMNS}
+    return pd.read_csv(
+        path,
+        sep="\t",
+        dtype=dict.fromkeys(_TEXT_COLUMNS, str),
+        keep_default_na=False,
+        na_values=blank_is_missing,
+        float_precision="round_trip",
+    )

@@ -103,7 +103,7 @@ def _cell_splits(
 
 def _spike_ins(
     test: Test, by_cell: sparse.csr_array, sums: Sums, splits: list[Design], rng: np.random.Generator
-) -> Iterator[dict[str, object]]:
+) -> Iterator[dict[str, float]]:
     """Plant effects between the halves of each split, where the real ones can't be mistaken for them."""
     for split in splits:
         effects = draw_effects(len(sums.total), rng)
@@ -116,7 +116,7 @@ def _spike_ins(
 
 
 def _tables(
-    design: Design, pvalues: dict[str, list[np.ndarray]], spikes: list[dict[str, object]], no_verdict: str | None
+    design: Design, pvalues: dict[str, list[np.ndarray]], spikes: list[dict[str, float]], no_verdict: str | None
 ) -> Assessment:
     draws = pd.DataFrame(
         [

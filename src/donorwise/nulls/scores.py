@@ -13,7 +13,7 @@ def null_scores(pvalues: np.ndarray) -> dict[str, float]:
         "tested": len(tested),
         "below_0.05": (tested < 0.05).sum() / max(len(tested), 1),
         "below_0.001": (tested < 0.001).sum() / max(len(tested), 1),
-        "false_discoveries": (benjamini_hochberg(tested) < FDR).sum(),
+        "false_discoveries": int((benjamini_hochberg(tested) < FDR).sum()),
     }
 
 
