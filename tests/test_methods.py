@@ -204,3 +204,35 @@ def test_donors_with_few_cells_do_not_count_as_whole_ones(name):
 def test_one_paired_donor_among_many(method):
     table = de(simulate([*unpaired(20), ("d0", "stim", "b0")]), method=method)
     assert (table["log2fc"][1:4] > 0.5).all()
+
+
+@pytest.mark.parametrize("name", ["donorwise", "poisson_glmm", "deseq2", "edger"])
+def test_a_cell_covariate_that_differs_between_the_groups_gives_no_false_calls(name):
+    cells, rng = simulate(genes=300, cells=200, effect=0, sample_sd=0.1), np.random.default_rng(1)
+    x = rng.normal(size=cells.n_obs) + 1.5 * (cells.obs["group"] == "stim").to_numpy()
+    counts = rng.poisson(cells.X.toarray() * np.exp(np.outer(x, rng.normal(0, 0.5, 300))))
+    table = de(anndata.AnnData(counts, cells.obs.assign(x=x)), covariates="x", method=name)
+    assert (table["pvalue"] < 0.05).mean() < 0.09  # three standard errors above 0.05
+
+
+def test_a_covariate_level_with_no_counts_fails_no_gene(cells, method):
+    table = de(with_columns(cells, state=np.arange(cells.n_obs) == 0), covariates="state", method=method)
+    assert "not_converged" not in set(table["status"])
+
+
+@pytest.mark.parametrize("name", ["donorwise", "deseq2", "edger"])
+def test_a_gene_seen_only_in_unused_donors_is_not_tested(name):
+    cells = simulate([*[(f"p{d}", group, "b") for d in range(4) for group in ("ctrl", "stim")], *unpaired(2)])
+
+    def edit(counts):
+        counts[cells.obs["donor"] >= "p", 0] = 0
+        counts[cells.obs["donor"] > "p0", 1] = 0
+
+    table = de(with_counts(cells, edit), method=name)
+    assert table["status"][0] == "low_expression"
+    assert table["flag"][1] == "few_donors"
+
+
+def test_glimes_refuses_one_cell_a_sample():
+    with pytest.raises(InputError, match="two in the average sample"):
+        de(simulate(cells=0), method="poisson_glmm")

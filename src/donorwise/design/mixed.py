@@ -28,6 +28,10 @@ class MixedModel:
 
 
 def mixed_model(design: Design, random: Sequence[str]) -> MixedModel:
+    if len(design.cell_row) < 2 * design.n_samples:
+        raise Untestable(
+            "too_few_cells", "a model of cells needs two in the average sample. Use a method on donors' totals."
+        )
     by_cell = design.has_cell_covariates
     rows = design.cell_sample if by_cell else np.arange(design.n_samples)
     is_test = design.is_test[rows]

@@ -75,7 +75,9 @@ def all_units(design: Design) -> Units:
         within = centre_within(columns, unit[rows])
         means = (columns - within)[first_members(unit[rows])]
         if np.abs(within).max() > 1e-9:
-            inner.append(columns)
+            # The library size depends on a covariate through all genes at once, which bends a straight line.
+            bends = by_cell and columns.shape[1] == 1 and n_levels(columns[:, 0]) > 2
+            inner += [columns, columns**2] if bends else [columns]
             if (within**2).sum() > (1 - _MOSTLY_BETWEEN) * columns.var(axis=0).sum() * len(rows):
                 # Well measured within units, so only what never varies there need cost a donor's degree of freedom.
                 values, axes = np.linalg.eigh(within.T @ within)

@@ -7,7 +7,7 @@ import numpy as np
 from donorwise.design.design import Design
 from donorwise.design.units import fixed_effect_units
 from donorwise.methods.fit import Fit
-from donorwise.methods.pseudobulk import pseudobulk, uses_library_sizes
+from donorwise.methods.pseudobulk import bounded, pseudobulk, uses_library_sizes
 from donorwise.methods.registry import Options
 from donorwise.notes import note
 from donorwise.solvers.deseq2_backend import LEAST_MEAN, fit_deseq2
@@ -26,7 +26,7 @@ def fit(sums: Sums, design: Design, options: Options) -> Fit:
     columns = np.column_stack([units.nuisance, units.is_test])
     model = Glm(units.strata, columns, offset - offset.mean(), LEAST_MEAN)
     with warnings.catch_warnings(action="ignore"):
-        eta, dispersion, outlier = fit_deseq2(model, counts, units.model_matrix())
+        eta, dispersion, outlier, replaced = fit_deseq2(model, counts, units.model_matrix())
         described = model.describe(eta, dispersion)
 
     stat = described.effect / np.sqrt(described.variance)
@@ -36,9 +36,9 @@ def fit(sums: Sums, design: Design, options: Options) -> Fit:
     stat[separated] = np.sign(stat[separated]) * np.sqrt(ratio)
     variance = described.variance + added_variance
     stat = np.where(outlier, np.nan, stat * np.sqrt(described.variance / variance))
-    failure = np.select([~counts.any(axis=1), outlier], ["low_expression", "outlier"], "not_converged")
-    log_p = np.maximum(log_p_normal(stat), model.least_log_p(counts))
-    return Fit(described.effect / np.log(2), np.sqrt(variance) / np.log(2), stat, np.nan, log_p, failure)
+    failure, flags = np.where(outlier, "outlier", "not_converged"), {"outlier_replaced": replaced}
+    log2fc, se = described.effect / np.log(2), np.sqrt(variance) / np.log(2)
+    return bounded(Fit(log2fc, se, stat, np.nan, log_p_normal(stat), failure, flags), counts, units.strata)
 
 
 def _log_size_factors(counts: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from donorwise.design.algebra import indicators
 from donorwise.design.design import Design
 from donorwise.design.units import Units, independent_parts
 from donorwise.methods.fit import Fit
-from donorwise.methods.pseudobulk import FEW_GENES, FEWEST_GENES, check_size_factors, pseudobulk
+from donorwise.methods.pseudobulk import FEW_GENES, FEWEST_GENES, bounded, check_size_factors, pseudobulk
 from donorwise.methods.registry import DonorwiseOptions
 from donorwise.solvers.integrated_test import Estimate, combine, integrated_test
 from donorwise.solvers.negative_binomial import CountModel
@@ -29,8 +29,12 @@ _Z95 = special.ndtri(0.975)
 
 
 def fit(sums: Sums, design: Design, options: DonorwiseOptions) -> Fit:
-    estimate = combine([_estimate(sums, design, units, options) for units in independent_parts(design)])
-    return _report(estimate, options.threshold)
+    parts = independent_parts(design)
+    result = _report(combine([_estimate(sums, design, units, options) for units in parts]), options.threshold)
+    if len(parts) > 1:  # every donor is used, and the pairs' own part is bounded already
+        return result
+    (units,) = parts
+    return bounded(result, units.pool(sums.total), units.strata)
 
 
 def _estimate(sums: Sums, design: Design, units: Units, options: DonorwiseOptions) -> Estimate:

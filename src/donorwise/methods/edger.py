@@ -7,7 +7,7 @@ import numpy as np
 from donorwise.design.design import Design
 from donorwise.design.units import fixed_effect_units
 from donorwise.methods.fit import Fit
-from donorwise.methods.pseudobulk import pseudobulk, uses_library_sizes
+from donorwise.methods.pseudobulk import bounded, pseudobulk, uses_library_sizes
 from donorwise.methods.registry import EdgerOptions
 from donorwise.solvers.glm import Glm, deviance, likelihood_ratio
 from donorwise.solvers.moderation import moderate
@@ -43,18 +43,18 @@ def fit(sums: Sums, design: Design, options: EdgerOptions) -> Fit:
     variance = scale * described.variance + added_variance
     root = np.sqrt(likelihood_ratio(model, counts, dispersion) * described.variance / variance)
     stat = np.sign(described.effect) * root
-    log2fc, se = described.effect / np.log(2), np.sqrt(variance) / np.log(2)
     if options.variant == "lrt":
-        return Fit(log2fc, se, stat, np.nan, np.maximum(log_p_normal(stat), model.least_log_p(counts)))
-
-    df = np.minimum(df + prior_df, len(counts) * model.residual_df)
-    log_p = np.maximum(log_p_t(stat, df), model.least_log_p(counts))
-    # No gene is taken for less variable than Poisson counts.
-    low = (scale[:, None] * (1 + dispersion * model.mean(eta)) < 1).any(axis=1)
-    log_p[low] = np.maximum(
-        log_p[low], log_p_normal(np.sqrt(likelihood_ratio(model, counts[low], 0 * dispersion[low])))
+        df, log_p = np.full(len(counts), np.nan), log_p_normal(stat)
+    else:
+        df = np.minimum(df + prior_df, len(counts) * model.residual_df)
+        log_p = log_p_t(stat, df)
+        # No gene is taken for less variable than Poisson counts.
+        low = (scale[:, None] * (1 + dispersion * model.mean(eta)) < 1).any(axis=1)
+        poisson = likelihood_ratio(model, counts[low], 0 * dispersion[low])
+        log_p[low] = np.maximum(log_p[low], log_p_normal(np.sqrt(poisson)))
+    return bounded(
+        Fit(described.effect / np.log(2), np.sqrt(variance) / np.log(2), stat, df, log_p), counts, units.strata
     )
-    return Fit(log2fc, se, stat, df, log_p)
 
 
 def _best(curves: np.ndarray) -> np.ndarray:

@@ -15,4 +15,5 @@ class Fit:
     df: np.ndarray | float
     log_p: np.ndarray  # natural log
     failure: np.ndarray | str = "not_converged"
+    flags: dict[str, np.ndarray] = field(default_factory=dict)  # which genes got special handling
     extra: dict[str, np.ndarray] = field(default_factory=dict)

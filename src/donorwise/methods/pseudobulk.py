@@ -1,5 +1,6 @@
 """Each donor's total in each group, standardised for what varies among its own cells."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,10 @@ from donorwise.design.algebra import centre_within, first_members
 from donorwise.design.design import Design
 from donorwise.design.units import Units
 from donorwise.errors import Untestable
+from donorwise.methods.fit import Fit
 from donorwise.notes import note
 from donorwise.solvers.negative_binomial import CountModel
+from donorwise.solvers.regression import least_log_p
 from donorwise.sums.sums import Sums
 
 FEW_GENES = 20
@@ -77,3 +80,14 @@ def uses_library_sizes(counts: np.ndarray, library: np.ndarray, design: Design) 
         return True
     check_size_factors(counts, library)
     return len(counts) < FEWEST_GENES or not counts.any(axis=0).all()
+
+
+def bounded(fit: Fit, counts: np.ndarray, strata: np.ndarray) -> Fit:
+    """Hold the p-values to what the donors that were used can show."""
+    least, seen = least_log_p(counts, strata), counts.any(axis=1)
+    return replace(
+        fit,
+        log_p=np.where(seen, np.maximum(fit.log_p, least), np.nan),
+        failure=np.where(seen, fit.failure, "low_expression"),
+        flags=fit.flags | {"few_donors": np.isfinite(least)},
+    )

@@ -75,8 +75,8 @@ class _DataSet(DeseqDataSet):
             self.uns["_squared_logres"], self.uns["prior_disp_var"] = 0.0, np.float64(0.25)
 
 
-def fit_deseq2(model: Glm, counts: np.ndarray, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Linear predictors, dispersions and Cook's outliers of genes x samples. `matrix` is the model written out."""
+def fit_deseq2(model: Glm, counts: np.ndarray, matrix: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Linear predictors, dispersions, Cook's outliers and replaced genes. `matrix` is the model written out."""
     samples = pd.DataFrame({"size_factors": np.exp(model.offset)}).rename(index=str)
     data = _DataSet(
         counts=pd.DataFrame(counts.T.astype(np.int64), index=samples.index).rename(columns=str),
@@ -87,9 +87,10 @@ def fit_deseq2(model: Glm, counts: np.ndarray, matrix: np.ndarray) -> tuple[np.n
     )
     data.deseq2()
     outlier = np.asarray(data.cooks_outlier())
-    if data.var["replaced"].any():  # an outlier was a gene's only count
+    replaced = data.var["replaced"].to_numpy(dtype=bool)
+    if replaced.any():  # an outlier was a gene's only count
         outlier = outlier | data.var_names.isin(data.new_all_zeroes_genes)
-    return data.varm["LFC"].to_numpy() @ matrix.T, data.var[["dispersions"]].to_numpy(), outlier
+    return data.varm["LFC"].to_numpy() @ matrix.T, data.var[["dispersions"]].to_numpy(), outlier, replaced
 
 
 def _gamma_trend(inverse_means: np.ndarray, dispersions: np.ndarray) -> np.ndarray | None:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from donorwise.solvers.negative_binomial import CountModel
+from donorwise.solvers.regression import least_log_p
 from donorwise.solvers.spline import spline_matrix
 from donorwise.solvers.tails import log_p_normal
 from donorwise.solvers.variance_prior import variance_posterior
@@ -51,7 +52,7 @@ def integrated_test(
     log_p, far = np.log(np.clip(p, 1e-300, 1)), p < 1e-300
     if far.any():
         log_p[far] = special.logsumexp(log_p_normal(z[far]), b=posterior[far], axis=1)
-    log_p = np.maximum(log_p, model.least_log_p(counts[fitted]))
+    log_p = np.maximum(log_p, least_log_p(counts[fitted], model.strata))
     estimate, z = mean(effect), -special.ndtri_exp(log_p - np.log(2))
     se = mean(precision) ** -0.5
     out.effect[fitted] = estimate

@@ -17,6 +17,7 @@ SLOW_STEPS = 10  # R stops here, and returns what it has; we go on, and return o
 TOLERANCE = 1e-6
 _MAX_RISE = 10  # of a linear predictor in one step, beyond which R's fits overflow
 _MAX_ETA = 25
+_WEIGHTLESS = 1e-5
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,13 @@ def fit_pql(model: LinearMixedModel, strata: Strata, exact_df: int | None) -> tu
     genes, ratios = np.arange(len(strata.total)), None
     eta = _plain_glm(model, strata)
     for step in range(1, MAX_STEPS + 1):
-        fit = _step(model, strata.working(eta), ratios, exact_df)
+        working = strata.working(eta)
+        fit = _step(model, working, ratios, exact_df)
         if step >= SLOW_STEPS:
             # Slow fits chase samples that have no count, or no zero, which drags the residual variance to 0.
             slow[genes] = True
             fit = fit._replace(variance=fit.variance / np.minimum(fit.scale, 1))
-        change = ((fit.fitted - eta) ** 2 * strata.cells).sum(axis=1)
+        change = (_movement(eta, fit.fitted, working[1]) ** 2 * strata.cells).sum(axis=1)
         size = (fit.fitted * (fit.fitted * strata.cells + 2 * strata.offset) + strata.offset_squares).sum(axis=1)
         done = change < TOLERANCE * size + 1e-12
         for column, values in zip(out, _last_coefficient(fit, exact_df), strict=True):
@@ -76,7 +78,9 @@ def fit_pql(model: LinearMixedModel, strata: Strata, exact_df: int | None) -> tu
         if not going.any():
             break
         genes, strata, ratios = genes[going], strata.take(going), fit.ratios[going]
-        eta = _advance(eta[going], fit.fitted[going], strata.binomial)
+        # Full steps can cycle between two sets of variances.
+        target = fit.fitted if step < SLOW_STEPS else (fit.fitted + eta) / 2
+        eta = _advance(eta[going], target[going], strata.binomial)
     return out, slow
 
 
@@ -104,6 +108,11 @@ def _last_coefficient(fit: LinearFit, exact_df: int | None) -> PqlFit:
     return PqlFit(fit.coefficients[:, -1], np.sqrt(np.where(fit.variance > 0, fit.variance, np.nan)), df)
 
 
+def _movement(eta: np.ndarray, fitted: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A covariate's level that has no count sinks for ever, but stops mattering once its weight is gone."""
+    return np.abs(fitted - eta) * (weights > _WEIGHTLESS)
+
+
 def _advance(eta: np.ndarray, fitted: np.ndarray, binomial: bool) -> np.ndarray:
     limit = _MAX_RISE / 3 if binomial else _MAX_RISE
     return np.clip(np.clip(fitted, eta - limit, eta + limit), -_MAX_ETA, _MAX_ETA)
@@ -114,8 +123,9 @@ def _plain_glm(model: LinearMixedModel, strata: Strata) -> np.ndarray:
     eta = strata.link((strata.total + 0.5) / (strata.exposure * (1 + 1 / strata.cells)))
     genes = np.arange(len(eta))
     for _ in range(25):
-        fitted = model.fit(*strata.working(eta[genes]), optimise=False).fitted
-        going = np.abs(fitted - eta[genes]).max(axis=1) > 1e-4
+        working = strata.working(eta[genes])
+        fitted = model.fit(*working, optimise=False).fitted
+        going = _movement(eta[genes], fitted, working[1]).max(axis=1) > 1e-4
         eta[genes] = _advance(eta[genes], fitted, strata.binomial)
         if not going.any():
             break

@@ -17,11 +17,12 @@ class Regression:
     def residual_df(self) -> int:
         return len(self.strata) - int(self.strata.max()) - 1 - self.columns.shape[1]
 
-    def least_log_p(self, counts: np.ndarray) -> np.ndarray:
-        """Where half of the pairs have no count, the rest can show no more than that they agree in sign.
 
-        Empty pairs say nothing of the variance, so other genes' would be taken for that of an erratic one.
-        """
-        seen = np.add.reduceat(counts, np.unique(self.strata, return_index=True)[1], axis=1) > 0
-        sign_test = np.log(0.5) * np.maximum(seen.sum(axis=1) - 1, 1)
-        return np.where(seen.mean(axis=1) <= 0.5, sign_test, -np.inf)
+def least_log_p(counts: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Where half of the pairs have no count, the rest can show no more than that they agree in sign.
+
+    Empty pairs say nothing of the variance, so other genes' would be taken for that of an erratic one.
+    """
+    seen = np.add.reduceat(counts, np.unique(strata, return_index=True)[1], axis=1) > 0
+    sign_test = np.log(0.5) * np.maximum(seen.sum(axis=1) - 1, 1)
+    return np.where(seen.mean(axis=1) <= 0.5, sign_test, -np.inf)

@@ -43,7 +43,7 @@ def result_table(
                 problems.append((design, problem))
                 columns = _untested(np.full(len(genes), problem.status, dtype=object))
         names = {"gene": genes["gene"], "symbol": genes["symbol"], "cell_type": design.cell_type}
-        parts.append(pd.DataFrame(names | columns | _describe(sums, design)))
+        parts.append(pd.DataFrame(names | columns | _describe(sums, design, columns["flag"])))
     if must_test and len(problems) == len(parts):
         raise nothing_testable(problems)
     table = pd.concat(parts, ignore_index=True)
@@ -72,12 +72,17 @@ def fit_cell_type(
     found |= {"pvalue": np.exp(log_p), "neg_log10_p": np.abs(log_p) / np.log(10)} | fit.extra
     for name, values in found.items():
         columns.setdefault(name, np.full(len(status), np.nan))[tested] = np.where(valid, values, np.nan)
+    for name, applies in fit.flags.items():
+        columns["flag"][tested[applies & valid]] += f" {name}"
     return columns | {"padj": benjamini_hochberg(columns["pvalue"])}
 
 
 def _untested(status: np.ndarray) -> dict[str, np.ndarray]:
     numbers = ("log2fc", "se", "stat", "df", "pvalue", "neg_log10_p", "padj")
-    return {name: np.full(len(status), np.nan) for name in numbers} | {"status": status}
+    return {name: np.full(len(status), np.nan) for name in numbers} | {
+        "status": status,
+        "flag": np.full(len(status), "", dtype=object),
+    }
 
 
 def gene_status(sums: Sums, design: Design, options: Options) -> np.ndarray:
@@ -89,7 +94,7 @@ def gene_status(sums: Sums, design: Design, options: Options) -> np.ndarray:
     return np.select([rare, constant], ["low_expression", "constant"], "ok")
 
 
-def _describe(sums: Sums, design: Design) -> dict[str, np.ndarray]:
+def _describe(sums: Sums, design: Design, method_flags: np.ndarray) -> dict[str, np.ndarray]:
     columns = {}
     for side, samples in (("test", design.is_test), ("reference", ~design.is_test)):
         n_cells = design.cells[samples].sum() or np.nan
@@ -97,4 +102,5 @@ def _describe(sums: Sums, design: Design) -> dict[str, np.ndarray]:
         columns[f"detected_{side}"] = sums.detected[:, samples].sum(axis=1) / n_cells
     test, reference = columns["mean_test"], columns["mean_reference"]
     off = [(test == 0) & (reference > 0), (reference == 0) & (test > 0)]
-    return columns | {"flag": np.select(off, ["off_in_test", "off_in_reference"], "").astype(object)}
+    flags = np.select(off, ["off_in_test", "off_in_reference"], "").astype(object) + method_flags
+    return columns | {"flag": np.array([text.strip() for text in flags], dtype=object)}
