@@ -23,10 +23,8 @@ def check_design(design: Design) -> None:
     batches_by_group = [n_levels(design.batch[design.is_test == side]) for side in (True, False)]
     if min(batches_by_group) == 1 and is_nested(design.batch, design.is_test):
         raise confounded(design, [design.batch_column])
-    if design.has_cell_covariates:
-        adjustable(design, design.cell_covariates, design.covariate_names, design.is_test[design.cell_sample])
-    elif design.covariate_names.size:
-        adjustable(design, design.covariates, design.covariate_names, design.is_test)
+    if design.covariate_names.size:
+        adjustable(design, design.row_covariates, design.covariate_names, design.is_test[design.rows])
 
 
 def find_problem(design: Design) -> Untestable | None:

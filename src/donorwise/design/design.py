@@ -57,6 +57,15 @@ class Design:
         """Whether a covariate varies within a sample, so that sums no longer describe a cell-level model."""
         return not np.allclose(self.cell_covariates, self.covariates[self.cell_sample], rtol=0, atol=1e-9)
 
+    @property
+    def rows(self) -> np.ndarray:
+        """The sample of each row of a model. Rows are cells if there are cell covariates, else samples."""
+        return self.cell_sample if self.has_cell_covariates else np.arange(self.n_samples)
+
+    @property
+    def row_covariates(self) -> np.ndarray:
+        return self.cell_covariates if self.has_cell_covariates else self.covariates
+
     @cached_property
     def test_donors(self) -> set[str]:
         return set(self.donor[self.is_test])

@@ -32,11 +32,9 @@ def mixed_model(design: Design, random: Sequence[str]) -> MixedModel:
         raise Untestable(
             "too_few_cells", "a model of cells needs two in the average sample. Use a method on donors' totals."
         )
-    by_cell = design.has_cell_covariates
-    rows = design.cell_sample if by_cell else np.arange(design.n_samples)
+    rows = design.rows
     is_test = design.is_test[rows]
-    covariates = design.cell_covariates if by_cell else design.covariates
-    covariates = adjustable(design, covariates, design.covariate_names, is_test)
+    covariates = adjustable(design, design.row_covariates, design.covariate_names, is_test)
     fixed = np.column_stack([np.ones(len(rows)), covariates, is_test])
 
     nested: list[np.ndarray] = []
@@ -46,13 +44,17 @@ def mixed_model(design: Design, random: Sequence[str]) -> MixedModel:
     exact = not crossed and _is_even(design, nested)
     nested, crossed = [term[rows] for term in nested], [term[rows] for term in crossed]
 
-    df = _containment_df(fixed, nested, len(design.cell_row)) if exact else None
-    between = fixed.shape[1] - independent_columns(centre_within(fixed, nested[0])).sum()
-    if (n_levels(nested[0]) - between if df is None else df) < 1:
+    df = _containment_df(fixed, nested, len(design.cell_row)) if exact else _spare_levels(fixed, nested[0])
+    if df < 1:
         raise Untestable(
             "too_few_samples", "there are too few donors for so many covariates. Adjust for fewer, or add donors."
         )
-    return MixedModel(by_cell, fixed, nested, crossed, df)
+    return MixedModel(design.has_cell_covariates, fixed, nested, crossed, df if exact else None)
+
+
+def _spare_levels(fixed: np.ndarray, term: np.ndarray) -> int:
+    """The term's levels, less the fixed columns that vary only between them."""
+    return n_levels(term) - int((~independent_columns(centre_within(fixed, term))).sum())
 
 
 def _is_even(design: Design, terms: list[np.ndarray]) -> bool:

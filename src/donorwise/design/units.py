@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -24,28 +25,32 @@ class Units:
     is_test: np.ndarray
     nuisance: np.ndarray  # units x columns, with no intercept
     nuisance_names: np.ndarray
-    inner: np.ndarray  # rows are the design's cells if it has cell covariates, else its samples
+    inner: np.ndarray  # one row for each of the design's `rows`
 
-    @property
-    def paired(self) -> bool:
-        return n_levels(self.donor) < len(self.donor)
-
-    @property
+    @cached_property
     def strata(self) -> np.ndarray:
         """Which units share an intercept: a donor's pair, or all of them."""
-        return codes(self.donor) if self.paired else np.zeros(len(self.donor), dtype=int)
+        paired = n_levels(self.donor) < len(self.donor)
+        return codes(self.donor) if paired else np.zeros(len(self.donor), dtype=int)
+
+    @property
+    def columns(self) -> np.ndarray:
+        """The nuisance columns and, last, the group."""
+        return np.column_stack([self.nuisance, self.is_test])
+
+    @cached_property
+    def _members(self) -> sparse.csr_array:
+        samples = np.flatnonzero(self.of_sample >= 0)
+        shape = (len(self.of_sample), len(self.donor))
+        return sparse.csr_array((np.ones(len(samples)), (samples, self.of_sample[samples])), shape=shape)
 
     def pool(self, values: np.ndarray) -> np.ndarray:
         """Add up the last axis of `values` from samples to units."""
-        samples = np.flatnonzero(self.of_sample >= 0)
-        members = sparse.csr_array(
-            (np.ones(len(samples)), (samples, self.of_sample[samples])), shape=(len(self.of_sample), len(self.donor))
-        )
-        return np.ascontiguousarray(values @ members)
+        return np.ascontiguousarray(values @ self._members)
 
     def model_matrix(self) -> np.ndarray:
-        """Intercept, the donors if paired, the nuisance columns and, last, the group."""
-        return np.column_stack([np.ones(len(self.donor)), indicators(self.strata)[:, 1:], self.nuisance, self.is_test])
+        """An intercept, the donors if paired, and the `columns`."""
+        return np.column_stack([np.ones(len(self.donor)), indicators(self.strata)[:, 1:], self.columns])
 
     def take(self, kept: np.ndarray) -> "Units":
         return replace(
@@ -61,10 +66,8 @@ def all_units(design: Design) -> Units:
     """Pool each donor's samples in a group: libraries of one donor are not replicates."""
     unit = codes(design.donor, design.is_test)
     first = first_members(unit)
-    by_cell = design.has_cell_covariates
-    rows = design.cell_sample if by_cell else np.arange(design.n_samples)
-    covariates, names = design.cell_covariates if by_cell else design.covariates, design.covariate_names
-    terms = {name: covariates[:, names == name] for name in dict.fromkeys(names)}
+    rows, names = design.rows, design.covariate_names
+    terms = {name: design.row_covariates[:, names == name] for name in dict.fromkeys(names)}
     if design.batch_column and is_nested(design.batch, design.donor):
         note(f"{design.batch_column!r} is redundant, as each batch holds one donor, and is left out.")
     elif design.batch_column:
@@ -76,7 +79,7 @@ def all_units(design: Design) -> Units:
         means = (columns - within)[first_members(unit[rows])]
         if np.abs(within).max() > 1e-9:
             # The library size depends on a covariate through all genes at once, which bends a straight line.
-            bends = by_cell and columns.shape[1] == 1 and n_levels(columns[:, 0]) > 2
+            bends = design.has_cell_covariates and columns.shape[1] == 1 and n_levels(columns[:, 0]) > 2
             inner += [columns, columns**2] if bends else [columns]
             if (within**2).sum() > (1 - _MOSTLY_BETWEEN) * columns.var(axis=0).sum() * len(rows):
                 # Well measured within units, so only what never varies there need cost a donor's degree of freedom.

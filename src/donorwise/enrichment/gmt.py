@@ -19,10 +19,9 @@ GeneSets = dict[str, GeneSet]
 
 def read_gmt(path: Path) -> GeneSets:
     """Each line holds an id, a description and genes, separated by tabs."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(
-            path, "rt", encoding="utf-8-sig", newline=""
-        ) as stream:
+        with opener(path, "rt", encoding="utf-8-sig", newline="") as stream:
             rows = [list(map(str.strip, row)) for row in csv.reader(stream, delimiter="\t")]
     except (OSError, EOFError, UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"Can't read the gene sets in {path} ({error}). Save them as tab-separated UTF-8.") from None

@@ -23,8 +23,7 @@ def fit(sums: Sums, design: Design, options: Options) -> Fit:
     counts, _, added_variance = pseudobulk(sums, design, units, design.cell_library)
     counts, library = counts.round(), units.pool(design.library)
     offset = np.log(library) if uses_library_sizes(counts, library, design) else _log_size_factors(counts)
-    columns = np.column_stack([units.nuisance, units.is_test])
-    model = Glm(units.strata, columns, offset - offset.mean(), LEAST_MEAN)
+    model = Glm(units.strata, units.columns, offset - offset.mean(), LEAST_MEAN)
     with warnings.catch_warnings(action="ignore"):
         eta, dispersion, outlier, replaced = fit_deseq2(model, counts, units.model_matrix())
         described = model.describe(eta, dispersion)
@@ -32,7 +31,7 @@ def fit(sums: Sums, design: Design, options: Options) -> Fit:
     stat = described.effect / np.sqrt(described.variance)
     # Wald's test loses its meaning as the effect runs to infinity.
     separated = counts[:, units.is_test].any(axis=1) != counts[:, ~units.is_test].any(axis=1)
-    ratio = likelihood_ratio(Glm(units.strata, columns, model.offset), counts[separated], dispersion[separated])
+    ratio = likelihood_ratio(Glm(units.strata, units.columns, model.offset), counts[separated], dispersion[separated])
     stat[separated] = np.sign(stat[separated]) * np.sqrt(ratio)
     variance = described.variance + added_variance
     stat = np.where(outlier, np.nan, stat * np.sqrt(described.variance / variance))

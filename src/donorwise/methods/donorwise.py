@@ -49,7 +49,7 @@ def _estimate(sums: Sums, design: Design, units: Units, options: DonorwiseOption
     size = units.pool(size)
     # A total that was scaled up is noisier than its size suggests.
     cell_dispersion += np.maximum(scaling - 1, 0) / (np.outer(counts.sum(axis=1), size / size.sum()) + 1e-9)
-    model = CountModel(units.strata, np.column_stack([units.nuisance, units.is_test]), np.log(size))
+    model = CountModel(units.strata, units.columns, np.log(size))
     # On the absolute scale a shift that all genes share is part of the question, so none is learned or removed.
     if relative:
         if not design.library_is_given:

@@ -26,7 +26,7 @@ def fit(sums: Sums, design: Design, options: EdgerOptions) -> Fit:
     library = units.pool(design.library)
     if not uses_library_sizes(counts, library, design):
         library = effective_library_sizes(counts)
-    model = Glm(units.strata, np.column_stack([units.nuisance, units.is_test]), np.log(library))
+    model = Glm(units.strata, units.columns, np.log(library))
 
     curves, eta = _likelihood_curves(model, counts)
     level = _abundance(model, counts, _best(curves.sum(axis=0, keepdims=True)).repeat(len(counts), axis=0))
@@ -62,14 +62,14 @@ def _best(curves: np.ndarray) -> np.ndarray:
 
 
 def _likelihood_curves(model: Glm, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Genes x knots of adjusted likelihood, and the fit at a small dispersion."""
-    curves, fits = [], [model.fit(counts, np.zeros((len(counts), 1)))]
+    """Genes x knots of adjusted likelihood, and the Poisson fit."""
+    curves = []
+    poisson = previous = eta = model.fit(counts, np.zeros((len(counts), 1)))
     for dispersion in np.exp(_KNOTS):
-        # Each fit starts where the last two point.
-        start = 2 * fits[-1] - fits[-2] if len(fits) > 2 else fits[-1]
-        fits = [fits[0], fits[-1], model.fit(counts, np.full((len(counts), 1), dispersion), start)]
-        curves.append(model.adjusted_likelihood(counts, model.mean(fits[-1]), dispersion))
-    return np.column_stack(curves), fits[0]
+        start = 2 * eta - previous  # where the last two fits point
+        previous, eta = eta, model.fit(counts, np.full((len(counts), 1), dispersion), start)
+        curves.append(model.adjusted_likelihood(counts, model.mean(eta), dispersion))
+    return np.column_stack(curves), poisson
 
 
 def _padded(model: Glm, counts: np.ndarray, prior_count: float) -> tuple[Glm, np.ndarray]:

@@ -37,7 +37,7 @@ def pseudobulk(sums: Sums, design: Design, units: Units, cell_sizes: np.ndarray)
         return Pseudobulk(counts, scaling, effect_variance)
 
     by_cell = design.has_cell_covariates
-    unit = units.of_sample[design.cell_sample] if by_cell else units.of_sample
+    unit = units.of_sample[design.rows]
     rows = np.argsort(unit, kind="stable")[(unit < 0).sum() :]
     unit, columns = unit[rows], units.inner[rows]
     size = (cell_sizes if by_cell else design.sum_cells(cell_sizes))[rows]

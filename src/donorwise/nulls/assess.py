@@ -75,7 +75,7 @@ def assess(
         "cells": _cell_splits(by_cell, design, n, for_cells),
     }
     pvalues = {null: [p for draw in draws if (p := test(*draw)) is not None] for null, draws in nulls.items()}
-    spikes = list(_spike_ins(test, by_cell, sums, splits[: settings.spike_ins], for_spikes))
+    spikes = list(_spike_ins(test, by_cell, splits[: settings.spike_ins], for_spikes))
     return _tables(design, pvalues, spikes, _without_verdict(len(pvalues["donors"]), n))
 
 
@@ -102,11 +102,11 @@ def _cell_splits(
 
 
 def _spike_ins(
-    test: Test, by_cell: sparse.csr_array, sums: Sums, splits: list[Design], rng: np.random.Generator
+    test: Test, by_cell: sparse.csr_array, splits: list[Design], rng: np.random.Generator
 ) -> Iterator[dict[str, float]]:
     """Plant effects between the halves of each split, where the real ones can't be mistaken for them."""
     for split in splits:
-        effects = draw_effects(len(sums.total), rng)
+        effects = draw_effects(by_cell.shape[0], rng)
         planted = plant(by_cell, effects, split.is_test[split.cell_sample], rng)
         if (pvalues := test(sum_cells(planted, split), split)) is None:
             continue

@@ -20,6 +20,7 @@ def donor_splits(design: Design, n: int, rng: np.random.Generator) -> list[Desig
     donor = codes(design.donor)
     side = np.bincount(donor, design.is_test) / np.bincount(donor)
     groups = np.sign(side) + (side == 1)  # reference, both or test
+    batches = _donor_batches(design)
     null = replace(
         design,
         condition_column="the exchanged labels",
@@ -28,7 +29,7 @@ def donor_splits(design: Design, n: int, rng: np.random.Generator) -> list[Desig
     )
     splits: dict[bytes, Design | None] = {}
     for _ in range(_TRIES * n):
-        exchanged = alternate(rng, groups, _donor_batches(design))
+        exchanged = alternate(rng, groups, batches)
         if (key := (exchanged ^ exchanged[0]).tobytes()) not in splits:  # a split and its mirror are one test
             split = replace(null, is_test=design.is_test ^ exchanged[donor])
             splits[key] = None if find_problem(split) else split

@@ -41,10 +41,12 @@ class _Batched(DefaultInference):
         **_: Any,
     ) -> tuple[np.ndarray, np.ndarray]:
         knots = np.linspace(np.log(_LEAST_TELLING) - 0.5, np.log(max_disp), 18)
-        counts, mean = counts.T.astype(float, order="C"), np.maximum(mu.T, LEAST_MEAN, order="C")
-        curves = np.column_stack([self.model.adjusted_likelihood(counts, mean, value) for value in np.exp(knots)])
-        if prior_disp_var is not None:
-            curves -= (knots - np.log(alpha_hat)[:, None]) ** 2 / (2 * prior_disp_var)
+        if prior_disp_var is None:
+            counts, mean = counts.T.astype(float, order="C"), np.maximum(mu.T, LEAST_MEAN, order="C")
+            curves = np.column_stack([self.model.adjusted_likelihood(counts, mean, value) for value in np.exp(knots)])
+            self._curves = curves
+        else:  # PyDESeq2 asks for the posterior modes next, with the same genes and means
+            curves = self._curves - (knots - np.log(alpha_hat)[:, None]) ** 2 / (2 * prior_disp_var)
         found = np.exp(peaks(knots, curves))
         # R climbs from the moment estimate, and at the lower bound the curve is too flat for it to move.
         stuck = (found < _LEAST_TELLING) | (alpha_hat <= min_disp)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from donorwise.design.algebra import first_members
+
 
 @dataclass(frozen=True)
 class Regression:
@@ -23,6 +25,6 @@ def least_log_p(counts: np.ndarray, strata: np.ndarray) -> np.ndarray:
 
     Empty pairs say nothing of the variance, so other genes' would be taken for that of an erratic one.
     """
-    seen = np.add.reduceat(counts, np.unique(strata, return_index=True)[1], axis=1) > 0
+    seen = np.add.reduceat(counts, first_members(strata), axis=1) > 0
     sign_test = np.log(0.5) * np.maximum(seen.sum(axis=1) - 1, 1)
     return np.where(seen.mean(axis=1) <= 0.5, sign_test, -np.inf)
