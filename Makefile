@@ -3,7 +3,7 @@ CORES ?= all
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo install test lock
+.PHONY: demo install test test-scvi lock
 
 demo: $(INSTALLED)
 	@$(BIN)/donorwise run config/config.yaml --cores $(CORES)
@@ -15,6 +15,11 @@ test: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+# Installs PyTorch into .venv, so it stays out of `test`.
+test-scvi: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --no-build-isolation -e '.[scvi]'
+	$(BIN)/pytest tests/extras
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 lock:

@@ -4,6 +4,7 @@
 include: "rules/common.smk"
 include: "rules/data.smk"
 include: "rules/qc.smk"
+include: "rules/normalize.smk"
 include: "rules/de.smk"
 include: "rules/nulls.smk"
 include: "rules/enrichment.smk"

@@ -10,11 +10,14 @@ ROOT = Path(workflow.current_basedir.get_path_or_uri(secret_free=True)).parent
 if (ROOT / "src").is_dir():  # a checkout needs no install; scripts inherit the path, in conda environments too
     sys.path.insert(0, str(ROOT / "src"))
 
+from snakemake.settings.types import DeploymentMethod
+
 from donorwise.config.analysis import Columns
 from donorwise.config.file import read_config
 from donorwise.config.study import CURRENT_GO, SHIPPED_GO, Config
 from donorwise.errors import INPUT_ERROR_EXIT, InputError
 from donorwise.layout import NULL_TABLES, StudyFiles, input_error_file
+from donorwise.methods.options import FITTED
 from donorwise.methods.registry import METHODS
 from donorwise.workflow.fingerprint import fingerprint
 
@@ -34,8 +37,13 @@ def load_config():
     try:
         with_studies = [path for path in sources if "studies" in read_config(path)]
         if "studies" in config:
-            return Config.parse(config, folder=with_studies[-1].parent if with_studies else Path())
-        return Config.parse(read_config(ROOT / "config" / "config.yaml") | config)
+            found = Config.parse(config, folder=with_studies[-1].parent if with_studies else Path())
+        else:
+            found = Config.parse(read_config(ROOT / "config" / "config.yaml") | config)
+        if DeploymentMethod.CONDA not in workflow.deployment_settings.deployment_method:
+            for name in {name for each in found.studies.values() for name in each.methods}:
+                METHODS[name].require()
+        return found
     except InputError as error:
         stop(error)
 
@@ -52,6 +60,7 @@ wildcard_constraints:
     study="|".join(map(re.escape, CONFIG.studies)),
     comparison="[^/]+",
     method="|".join(METHODS),
+    normalization="|".join(FITTED),
 
 
 def files_of(name):
@@ -78,9 +87,26 @@ def columns(*names):
     return lambda wildcards: study(wildcards).model_dump(include=set(names or Columns.model_fields))
 
 
+def options(wildcards):
+    return METHODS[wildcards.method].options.parse(study(wildcards).options.get(wildcards.method, {}))
+
+
 def method_options(wildcards):
-    given = study(wildcards).options.get(wildcards.method, {})
-    return METHODS[wildcards.method].options.parse(given).model_dump(exclude_defaults=True)
+    return options(wildcards).model_dump(exclude_defaults=True)
+
+
+def method_sums(wildcards):
+    files = files_of(wildcards.study)
+    return (files.cells if options(wildcards).reads else files.sums)(wildcards.comparison)
+
+
+def method_normalization(wildcards):
+    name = options(wildcards).reads
+    return files_of(wildcards.study).fitted(name) if name in FITTED else []
+
+
+def method_environment(wildcards):
+    return str(ROOT / "envs" / f"{METHODS[wildcards.method].extra or 'donorwise'}.yaml")
 
 
 def data_file(wildcards):

@@ -23,25 +23,36 @@ rule sums:
         "../scripts/sums.py"
 
 
+# Apart from `sums`, so that only a method that needs the cells pays for them.
+use rule sums as cells with:
+    output:
+        sums=FILES.cells(),
+    log:
+        FILES.log("cells/{comparison}"),
+    priority: 0
+
+
 rule fit:
     input:
-        sums=FILES.sums(),
+        sums=method_sums,
+        fitted=method_normalization,
         genes=FILES.qc_genes,
     output:
         table=FILES.fit(),
         notes=FILES.notes("fit/{comparison}/{method}"),
     params:
         options=method_options,
+        seed=lambda wildcards: CONFIG.seed if METHODS[wildcards.method].is_random else 0,
         primary=lambda wildcards: study(wildcards).methods[0] == wildcards.method,
         code=lambda wildcards: fingerprint("fit", f"methods/{wildcards.method}.py"),
     log:
         FILES.log("fit/{comparison}/{method}"),
     threads: FIT_THREADS
     resources:
-        mem_mb=memory(2000),
+        mem_mb=memory(2000, 3),
         runtime=120,
     conda:
-        ENVIRONMENT
+        method_environment
     script:
         "../scripts/fit.py"
 

@@ -2,6 +2,7 @@ rule nulls:
     input:
         data=data_file,
         sums=FILES.sums(),
+        fitted=method_normalization,
         genes=FILES.qc_genes,
     output:
         **{table: FILES.nulls(table) for table in NULL_TABLES},
@@ -18,6 +19,6 @@ rule nulls:
         mem_mb=memory(3000),
         runtime=240,
     conda:
-        ENVIRONMENT
+        method_environment
     script:
         "../scripts/nulls.py"

@@ -13,5 +13,6 @@ with job(snakemake):
     params, cells = snakemake.params, read_table(snakemake.input.cells)
     with open_counts(snakemake.input.data, params.layer) as counts:
         designs = build_designs(counts.obs, cells, Columns.parse(params.columns), Comparison.parse(params.comparison))
-        write_sums(sum_counts(counts, designs), snakemake.output.sums)
-    write_table(pd.concat(design.sample_table() for design in designs), snakemake.output.design)
+        write_sums(sum_counts(counts, designs, keep_cells=snakemake.rule == "cells"), snakemake.output.sums)
+    if path := snakemake.output.get("design"):
+        write_table(pd.concat(design.sample_table() for design in designs), path)

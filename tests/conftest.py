@@ -4,15 +4,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from hypothesis import settings
 
-from donorwise.methods.registry import METHODS
-
-from helpers import dataset, simulate
+from helpers import QUICK_METHODS, dataset, simulate
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
 
-@pytest.fixture(params=METHODS)
+@pytest.fixture(params=QUICK_METHODS)
 def method(request):
     return request.param
 

@@ -12,10 +12,13 @@ import pytest
 from scipy import sparse
 
 import donorwise
+from donorwise.methods.registry import METHODS
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the folder ../shared, with the real data, is absent")
+QUICK_METHODS = [name for name, method in METHODS.items() if method.extra is None]
+each_donor_method = pytest.mark.parametrize("method", [name for name in QUICK_METHODS if METHODS[name].respects_donors])
 GROUPS = {"condition": "group", "test": "stim", "reference": "ctrl", "donor": "donor"}
 KANG = {"condition": "stim", "test": "stim", "reference": "ctrl", "donor": "ind"}
 

@@ -10,7 +10,7 @@ from donorwise import InputError
 from donorwise.cli import main
 from donorwise.files import atomic, read_table
 
-from helpers import GROUPS, assert_same, de, simulate, unpaired, with_columns
+from helpers import GROUPS, assert_same, de, each_donor_method, simulate, unpaired, with_columns
 
 FLAGS = [f"--{key}={value}" for key, value in GROUPS.items()]
 
@@ -64,6 +64,7 @@ def test_every_matrix_checked_is_named(cells):
         de(anndata.AnnData(logged, cells.obs, layers={"spliced": cells.X, "unspliced": cells.X}))
 
 
+@each_donor_method
 def test_too_many_covariates_for_the_donors(method):
     cells, rng = simulate(unpaired(4)), np.random.default_rng(0)
     traits = {name: cells.obs["donor"].map({f"d{d}": rng.normal() for d in range(4)}) for name in "xy"}

@@ -11,10 +11,36 @@ from donorwise import InputError
 from donorwise.methods.registry import METHODS
 from donorwise.table.assemble import COLUMNS
 
-from helpers import assert_same, de, notes, simulate, unpaired, with_columns, with_counts
+from helpers import (
+    QUICK_METHODS,
+    assert_same,
+    de,
+    each_donor_method,
+    notes,
+    simulate,
+    unpaired,
+    with_columns,
+    with_counts,
+)
 
 designs = st.sampled_from([None, unpaired(8)])
-each_method = pytest.mark.parametrize("name", METHODS)
+each_method = pytest.mark.parametrize("name", QUICK_METHODS)
+each_adjusting_method = pytest.mark.parametrize("method", sorted(set(QUICK_METHODS) - {"wilcoxon", "ttest"}))
+# Their effect is a log2 ratio of means, of the counts or of their share of the library.
+SHARES = {"mm_poisson", "permutation", "bootstrap", "distinct"}
+LOG_RATIOS = {"donorwise", "poisson_glmm", "deseq2", "edger", "dream"} | SHARES
+# They compare shares of the library, or adjust for its genes, so that a strong gene moves all others.
+RELATIVE_TO_LIBRARY = SHARES | {"mast", "mast_mixed", "mm_vst", "wilcoxon"}
+# Six pairs can't give them a p-value below 2 / 2^6, or about 0.01.
+COARSE = {"permutation": 2 / 64 + 1e-12, "bootstrap": 0.012}
+
+
+def with_true_depth(cells, method):
+    """Where a few genes make up much of a simulated library, measure it on the unchanged ones."""
+    if method not in RELATIVE_TO_LIBRARY:
+        return de(cells, method=method)
+    depth = np.ravel(cells.X[:, 6:].sum(axis=1))
+    return de(with_columns(cells, depth=10 * depth), method=method, library_size="depth")
 
 
 def test_table_has_every_gene_and_cell_type_and_leaves_the_input_alone(cells, method):
@@ -30,10 +56,12 @@ def test_table_has_every_gene_and_cell_type_and_leaves_the_input_alone(cells, me
 
 
 def test_planted_effects_are_found_in_base_two(method):
-    table = de(simulate(cells=60, sample_sd=0.05), method=method)
+    samples = [(f"d{d}", group, "b") for d in range(12) for group in ("ctrl", "stim")] if method in COARSE else None
+    table = with_true_depth(simulate(samples, cells=60, sample_sd=0.05), method)
     assert table["is_de"][1:4].all()
     assert table["pvalue"][1:4].max() < table["pvalue"][4:].min()
-    if method != "binomial_glmm":
+    assert (table["log2fc"][:4] > 0.5).all()
+    if method in LOG_RATIOS:
         np.testing.assert_allclose(table["log2fc"][:4], 1 / np.log(2), atol=0.3)
     np.testing.assert_array_equal(table["padj"], table["padj_global"])
 
@@ -71,7 +99,9 @@ def test_failed_genes_get_a_reason_and_leave_the_others_alone(cells, method):
     table, plain = (de(data, method=method, library_size="depth") for data in (more, cells))
     assert list(table["status"][-3:]) == ["constant", "low_expression", "low_expression"]
     assert table[-3:][["log2fc", "pvalue", "padj"]].isna().all(axis=None)
-    np.testing.assert_allclose(table["padj"][:-3], plain["padj"])
+    assert_same(table[:-3], plain, 1e-9)
+    if METHODS[method].adjustment == "bh":  # Seurat's Bonferroni counts untested genes
+        np.testing.assert_allclose(table["padj"][:-3], plain["padj"])
 
 
 @pytest.mark.parametrize("samples", [None, unpaired(12)])
@@ -82,9 +112,9 @@ def test_a_gene_off_in_one_group_is_flagged_and_found(method, samples):
         counts[cells.obs["group"] == "ctrl", 0] = 0
 
     gene = de(with_counts(cells, switch_off), method=method).iloc[0]
-    assert (gene["status"], gene["flag"]) == ("ok", "off_in_reference")
-    assert 4 < gene["log2fc"] < 30
-    assert gene["pvalue"] < 0.005
+    assert (gene["status"], gene["flag"].split()[0]) == ("ok", "off_in_reference")
+    assert (4 if method in LOG_RATIOS | {"binomial_glmm"} else 2) < gene["log2fc"] < 30
+    assert gene["pvalue"] < (COARSE.get(method, 0.005) if samples is None else 0.005)
     assert np.isfinite(gene["neg_log10_p"])
 
 
@@ -104,10 +134,10 @@ def test_a_huge_effect_keeps_a_finite_log_p(cells, method):
     def amplify(counts):
         counts[cells.obs["group"] == "stim", 5] *= 1000
 
-    gene = de(with_counts(cells, amplify), method=method).iloc[5]
+    gene = with_true_depth(with_counts(cells, amplify), method).iloc[5]
     assert gene["status"] == "ok"
     assert np.isfinite(gene["neg_log10_p"])
-    assert method == "binomial_glmm" or gene["log2fc"] == pytest.approx(np.log2(1000), abs=1)
+    assert method not in LOG_RATIOS or gene["log2fc"] == pytest.approx(np.log2(1000), abs=1)
 
 
 def test_sparse_pseudobulks_give_finite_results(cells, method):
@@ -132,6 +162,7 @@ def test_odd_labels_change_nothing(cells, method):
     assert_same(table, de(cells, by="type", method=method), 1e-3)
 
 
+@each_adjusting_method
 def test_a_covariates_unit_changes_nothing(method):
     cells = simulate(unpaired(10))
     years = cells.obs["donor"].str[1:].astype(int) ** 2 + 20
@@ -139,16 +170,20 @@ def test_a_covariates_unit_changes_nothing(method):
         de(with_columns(cells, age=age), covariates="age", method=method) for age in (years, 365 * years)
     )
     assert_same(in_years, in_days, 1e-4)
-    assert not np.allclose(in_years["log2fc"], de(cells, method=method)["log2fc"], atol=0.01, equal_nan=True)
+    adjusted = "stat" if method == "distinct" else "log2fc"
+    assert not np.allclose(in_years[adjusted], de(cells, method=method)[adjusted], atol=0.01, equal_nan=True)
 
 
+@each_adjusting_method
 def test_a_batch_effect_is_removed(method):
     samples = [(f"d{d}", "stim" if d in (0, 1, 2, 3, 4, 6) else "ctrl", f"b{d // 6}") for d in range(12)]
     cells = simulate(samples, effect=0, donor_sd=0.05, sample_sd=0.05, batch_sd=0.7, cells=60, genes=60)
-    adjusted, plain = (de(cells, batch=batch, method=method)["log2fc"].abs().median() for batch in ("batch", None))
+    effect = "stat" if method == "distinct" else "log2fc"
+    adjusted, plain = (de(cells, batch=batch, method=method)[effect].abs().median() for batch in ("batch", None))
     assert adjusted < plain / 1.5
 
 
+@each_adjusting_method
 def test_one_batch_for_each_donor_is_named_as_redundant(cells, method):
     table = de(with_columns(cells, slide="s" + cells.obs["donor"]), batch="slide", method=method)
     assert "'slide' is redundant" in notes(table)
@@ -156,6 +191,7 @@ def test_one_batch_for_each_donor_is_named_as_redundant(cells, method):
 
 
 @pytest.mark.parametrize("n_donors", [1, 2])
+@each_donor_method
 def test_a_gene_in_one_sample_of_a_few_donors_is_no_finding(method, n_donors):
     cells = simulate(cells=80, genes=200)
 
@@ -168,6 +204,7 @@ def test_a_gene_in_one_sample_of_a_few_donors_is_no_finding(method, n_donors):
 
 @pytest.mark.parametrize("role", ["batch", "covariates"])
 @pytest.mark.parametrize("control_batches", [lambda d: [d % 2], lambda d: [0]], ids=["alternating", "one"])
+@each_donor_method
 def test_a_donor_spread_over_batches_gives_no_false_calls(method, role, control_batches):
     samples = [(f"d{d}", "stim", f"b{b}") for d in range(8) for b in (0, 1)]
     samples += [(f"d{d}", "ctrl", f"b{b}") for d in range(8) for b in control_batches(d)]
@@ -177,6 +214,9 @@ def test_a_donor_spread_over_batches_gives_no_false_calls(method, role, control_
     assert table["is_de"].sum() <= 1
 
 
+@pytest.mark.parametrize(
+    "method", ["donorwise", "poisson_glmm", "binomial_glmm", "deseq2", "edger", "dream", "mm_vst", "mm_poisson"]
+)
 def test_a_batch_that_crosses_all_donors_costs_no_power(cells, method):
     lanes = with_columns(cells, lane=np.random.default_rng(0).integers(8, size=cells.n_obs))
     assert de(lanes, batch="lane", method=method)["se"].median() < 1.1 * de(cells, method=method)["se"].median()
@@ -206,7 +246,9 @@ def test_one_paired_donor_among_many(method):
     assert (table["log2fc"][1:4] > 0.5).all()
 
 
-@pytest.mark.parametrize("name", ["donorwise", "poisson_glmm", "deseq2", "edger"])
+@pytest.mark.parametrize(
+    "name", ["donorwise", "poisson_glmm", "deseq2", "edger", "dream", "mm_poisson", "permutation", "bootstrap"]
+)
 def test_a_cell_covariate_that_differs_between_the_groups_gives_no_false_calls(name):
     cells, rng = simulate(genes=300, cells=200, effect=0, sample_sd=0.1), np.random.default_rng(1)
     x = rng.normal(size=cells.n_obs) + 1.5 * (cells.obs["group"] == "stim").to_numpy()
@@ -236,3 +278,27 @@ def test_a_gene_seen_only_in_unused_donors_is_not_tested(name):
 def test_glimes_refuses_one_cell_a_sample():
     with pytest.raises(InputError, match="two in the average sample"):
         de(simulate(cells=0), method="poisson_glmm")
+
+
+def test_only_methods_that_take_cells_for_replicates_are_labelled_so(cells, method):
+    table, expected = de(cells, method=method), method in {"wilcoxon", "ttest", "mast", "distinct"}
+    assert ("treats cells as replicates" in notes(table)) == expected
+    assert set(table.query("status == 'ok'")["flag"].str.contains("cells_as_replicates")) == {expected}
+
+
+@pytest.mark.parametrize(
+    "settings", [{"method": "wilcoxon"}, {"method": "ttest"}, {"method": "permutation", "variant": "paper"}]
+)
+def test_what_a_method_cannot_adjust_for_is_named(cells, settings):
+    cells = with_columns(cells, lane=cells.obs["donor"] < "d3", age=cells.obs["donor"].str[1:].astype(int))
+    assert "does not adjust for the pairing, 'lane', 'age'" in notes(
+        de(cells, batch="lane", covariates="age", **settings)
+    )
+
+
+@pytest.mark.parametrize("name", ["dream", "mast_mixed", "mm_vst", "mm_poisson", "permutation", "bootstrap"])
+@pytest.mark.parametrize("samples", [None, unpaired(8), unpaired(12, batches=3)], ids=["paired", "4 v 4", "batches"])
+def test_donors_that_differ_give_no_false_calls(name, samples):
+    table = de(simulate(samples, effect=0, genes=1000, cells=40, sample_sd=0.3, seed=7), batch="batch", method=name)
+    assert 0.015 < (table["pvalue"] < 0.05).mean() < 0.071  # three standard errors above 0.05
+    assert table["is_de"].sum() <= 1

@@ -1,5 +1,7 @@
 """The calibration check must pass sound methods and catch liberal ones, with or without real effects."""
 
+from dataclasses import replace
+
 import anndata
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ from donorwise.config.analysis import QC, Columns, Comparison
 from donorwise.config.study import Nulls
 from donorwise.design.build import build_designs
 from donorwise.methods.registry import METHODS
+from donorwise.normalize.study import fit_normalization
 from donorwise.nulls.assess import assess
 from donorwise.nulls.relabel import cell_split, donor_splits, false_pairs
 from donorwise.nulls.scores import average_precision
@@ -26,12 +29,13 @@ PAIRS = [(f"p{d}", group, f"b{d % 2}") for d in range(8) for group in ("ctrl", "
 seeds = st.integers(0, 999)
 
 
-def prepared(cells, groups=GROUPS, **columns):
+def prepared(cells, groups=GROUPS, vst=False, **columns):
     columns = Columns(donor=groups["donor"], **columns)
     comparison = Comparison.parse({key: value for key, value in groups.items() if key != "donor"})
     with open_counts(cells) as counts:
-        designs = build_designs(counts.obs, screen(counts, columns, QC()).cells, columns, comparison)
-        return counts, *next(sum_counts(counts, designs))
+        screened = screen(counts, columns, QC()).cells
+        design, sums = next(sum_counts(counts, build_designs(counts.obs, screened, columns, comparison)))
+        return counts, design, replace(sums, fitted=fit_normalization("vst", counts, screened) if vst else None)
 
 
 def assessed(data, name="donorwise", seed=0, nulls=None, **options):
@@ -75,7 +79,7 @@ def test_few_donors_get_no_verdict(samples):
 
 def test_every_method_can_be_assessed_with_a_cell_covariate(method):
     cells = simulate(PAIRS, cells=10)
-    data = prepared(with_columns(cells, depth=np.ravel(cells.X.sum(axis=1))), covariates=["depth"])
+    data = prepared(with_columns(cells, depth=np.ravel(cells.X.sum(axis=1))), vst=True, covariates=["depth"])
     found = assessed(data, method, nulls=Nulls(permutations=2, spike_ins=1))
     assert list(found.draws["null"]) == ["donors"] * 2 + ["false_pairs"] * 2 + ["cells"] * 2
     assert len(found.spike_ins)

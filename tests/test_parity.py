@@ -52,14 +52,14 @@ def test_glmmpql_on_simulated_data(simulated, model, settings):
     assert abs(p_ratio - 1).median() < 1e-3
 
 
-def assert_agrees(ours, log2fc, pvalue):
+def assert_agrees(ours, log2fc, pvalue, effect="log2fc"):
     ours = ours.set_index("gene").loc[log2fc.index]
     assert list(ours["pvalue"].isna()) == list(pvalue.isna())
     tested = pvalue > 0
-    for mine, theirs in ((ours["log2fc"], log2fc), (ours["neg_log10_p"], -np.log10(pvalue[tested]))):
+    for mine, theirs in ((ours[effect], log2fc), (ours["neg_log10_p"], -np.log10(pvalue[tested]))):
         assert np.corrcoef(mine[tested], theirs[tested])[0, 1] > 0.999
         assert np.polyfit(theirs[tested], mine[tested], 1)[0] == pytest.approx(1, abs=0.02)
-    mine, theirs = ours["is_de"], benjamini_hochberg(pvalue.to_numpy()) < 0.05
+    mine, theirs = (benjamini_hochberg(p.to_numpy()) < 0.05 for p in (ours["pvalue"], pvalue))
     assert (mine & theirs).sum() / (mine | theirs).sum() > 0.95
 
 
@@ -71,6 +71,96 @@ PSEUDOBULK["edger_lrt"] = {"method": "edger", "variant": "lrt"}
 def test_pseudobulk_methods_on_simulated_data(simulated, model):
     theirs = r_results(model)
     assert_agrees(de(simulated, **PSEUDOBULK[model]), theirs["log2fc"], theirs["pvalue"])
+
+
+MAST_MIXED = {"method": "mast_mixed", "input": "log_counts", "random": "sample"}
+MM_POISSON, MM_VST = ({"method": method, "random": "sample"} for method in ("mm_poisson", "mm_vst"))
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "effect"),
+    [
+        ("dream", {"method": "dream"}, "log2fc"),
+        ("voom", {"method": "dream", "subset": {"unpaired": True}}, "log2fc"),
+        ("mast", {"method": "mast"}, "positive_log2fc"),
+        ("mast_mixed", MAST_MIXED, "log2fc"),
+        ("mast_nested", {"method": "mast_mixed", "small_sample": False}, "positive_log2fc"),
+        ("mm_poisson", MM_POISSON, "log2fc"),
+        ("mm_poisson_nested", {"method": "mm_poisson", "small_sample": False}, "log2fc"),
+        ("mm_vst", {"method": "mm_vst", "small_sample": False}, "log2fc"),
+        ("wilcoxon", {"method": "wilcoxon"}, "log2fc"),
+    ],
+)
+def test_other_methods_on_simulated_data(simulated, model, settings, effect):
+    theirs = r_results(model)
+    assert_agrees(de(simulated, **settings), theirs["log2fc"], theirs["pvalue"], effect)
+
+
+def assert_within_monte_carlo_error(ours, pvalue, wasted=0):
+    """Two runs of distinct, whose permutations grow as the p-value falls."""
+    ours = ours.set_index("gene").loc[pvalue.index]
+    their_draws = np.select([(pvalue > 0.1) & (not wasted), pvalue > 0.01, pvalue > 0.001], [100, 500, 2000], 10_000)
+    pvalue, their_draws = pvalue * (their_draws + 1) / (their_draws + 1 - wasted), their_draws - wasted
+    gap = np.arcsin(np.sqrt(ours["pvalue"])) - np.arcsin(np.sqrt(pvalue))
+    z = 2 * gap / np.sqrt(1 / ours["draws"] + 1 / their_draws)
+    assert abs(z).max() < 4.5
+    assert np.sqrt((z**2).mean()) < 1.2
+
+
+def test_distinct_on_simulated_data(simulated):
+    assert_within_monte_carlo_error(de(simulated, method="distinct"), r_results("distinct")["pvalue"])
+
+
+@pytest.fixture(scope="module")
+def kang_cells(kang):
+    """With the reference's own columns."""
+    cells = reference("cells").set_axis(kang.obs_names)
+    factors = reference("pseudobulk_factors").loc["paired"].set_index("sample")
+    cells["tmm_size"] = cells["sample"].map(factors.eval("lib_size * tmm_factor / n_cells"))
+    return anndata.AnnData(kang.X, cells, kang.var)
+
+
+PANEL = {"library_size": "library_size"}
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("table", "settings", "log2fc", "pvalue"),
+    [
+        ("dream_v1.28", {"method": "dream", "library_size": "tmm_size"}, "logFC", "P.Value"),
+        ("voom_unpaired", {"method": "dream", "subset": {"in_unpaired": 1}, "min_detection": 0}, "logFC", "P.Value"),
+        ("mast_glmer", MAST_MIXED, "logFC", "p_hurdle"),
+        ("muscat_poisson_logoffset", MM_POISSON | PANEL, "beta", "p_val"),
+        ("muscat_poisson_rawoffset", MM_POISSON | PANEL | {"variant": "paper"}, "beta", "p_val"),
+        ("seurat_wilcox", {"method": "wilcoxon"} | PANEL, "avg_log2FC", "p_val"),
+    ],
+)
+def test_other_methods_on_kang(kang_cells, table, settings, log2fc, pvalue):
+    theirs = reference(table)
+    ours = donorwise.de(kang_cells[:, theirs.index], **KANG, **settings)
+    # lme4's numerical Hessian fails on these, and it warns that it has not converged.
+    failed = {"muscat_poisson_logoffset": ["MTCH1", "CKS2"], "muscat_poisson_rawoffset": ["RSAD2"]}
+    theirs = theirs.drop(failed.get(table, []))
+    assert_agrees(ours, theirs[log2fc] / (np.log(2) if log2fc == "beta" else 1), theirs[pvalue])
+
+
+@needs_shared
+def test_methods_that_need_all_genes_on_kang(kang_cells):
+    mast, vst = reference("mast_bayesglm"), reference("muscat_vst")
+    ours = donorwise.de(kang_cells, **KANG, method="mast")
+    assert_agrees(ours, mast["coef_cont"], mast["p_hurdle"], "positive_log2fc")
+    assert_agrees(ours, mast["coef_disc"] / np.log(2), mast["p_hurdle"], "detection_log2_odds")
+    assert_agrees(donorwise.de(kang_cells, **KANG, **MM_VST), vst["beta"], vst["p_val0"])
+    assert donorwise.de(kang_cells, **KANG, method="wilcoxon", enough_cells=10**6)["is_de"].sum() == 518
+
+
+@needs_shared
+@pytest.mark.parametrize(("table", "donor"), [("distinct_paired", "ind"), ("distinct_nocovariate", "sample")])
+def test_distinct_on_kang(kang_cells, table, donor):
+    theirs = reference(table)["p_val"]
+    ours = donorwise.de(kang_cells[:, theirs.index], **KANG | {"donor": donor}, **PANEL, method="distinct")
+    # Without covariates, distinct 1.14.5 overwrites its first 100 permutations with zeros, and they never hit.
+    assert_within_monte_carlo_error(ours, theirs, wasted=100 * (table == "distinct_nocovariate"))
 
 
 @needs_shared

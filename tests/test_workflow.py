@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from donorwise.files import read_table
+from donorwise.methods.registry import INSTALLED_METHODS, METHODS
 
 from helpers import KANG, ROOT, SHARED, assert_same, command, de, needs_shared, simulate, with_columns
 
@@ -111,7 +112,7 @@ def test_kang_b_cells_respond_to_interferon(tmp_path):
     }
     succeed("run", write_config(tmp_path, study), cwd=tmp_path)
     tables = list((tmp_path / "results" / "my" / "de" / "stim").iterdir())
-    assert len(tables) >= 3
+    assert {path.stem for path in tables} == set(INSTALLED_METHODS)
     for path in tables:
         isg15 = read_table(path).set_index("gene").loc["ISG15"]
         assert isg15["is_de"]
@@ -130,3 +131,26 @@ def test_data_replaced_by_an_older_file_is_analysed_again(tmp_path, cells):
     assert not planned(succeed("run", write_config(tmp_path, same), table, "-n", "--config", "seed=5", cwd=tmp_path))
     (tmp_path / "older.h5ad").replace(tmp_path / "cells.h5ad")
     assert planned(succeed("run", config, table, "-n", cwd=tmp_path)) == {"qc", "sums", "fit", "calls"}
+
+
+def test_methods_on_cells_give_the_functions_tables_and_are_compared(tmp_path, cells):
+    cells.write_h5ad(tmp_path / "cells.h5ad")
+    methods = ["mm_vst", "distinct"]
+    study = {"data": {"path": "cells.h5ad"}, "donor": "donor", "comparisons": {"c": COMPARISON | {"by": "type"}}}
+    study |= {"methods": methods, "nulls": {"methods": "all", "permutations": 2, "spike_ins": 1}, "enrichment": False}
+    succeed("run", write_config(tmp_path, study), "--config", "seed=3", cwd=tmp_path)
+    results = tmp_path / "results" / "my"
+    tables = [read_table(results / "de" / "c" / f"{method}.tsv") for method in methods]
+    for method, table in zip(methods, tables, strict=True):
+        assert_same(table, de(cells, by="type", method=method, seed=3), 1e-12)
+    sets = read_table(results / "figures" / "c" / "methods_upset.tsv")
+    assert [sets["tests"][sets[name]].sum() for name in ("mm_vst", "distinct*")] == [t["is_de"].sum() for t in tables]
+    assert "cells as replicates</span>" in (results / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.skipif(METHODS["scvi"].is_installed, reason="the extra is installed")
+def test_a_method_whose_extra_is_missing_stops_before_any_job(tmp_path):
+    study = {"data": {"simulate": {}}, "donor": "donor", "comparisons": {"c": COMPARISON}, "methods": ["scvi"]}
+    result = command("run", write_config(tmp_path, study), cwd=tmp_path)
+    assert (result.returncode, "'.[scvi]'" in result.stderr) == (2, True)
+    assert not (tmp_path / "results").exists()

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import anndata
@@ -10,6 +11,7 @@ import pandas as pd
 from donorwise.config.analysis import QC, Calls, Columns, Comparison, Reading
 from donorwise.design.build import build_designs
 from donorwise.files import PathLike
+from donorwise.methods.options import FITTED
 from donorwise.methods.registry import DEFAULT_METHODS, find_method
 from donorwise.notes import collect_notes
 from donorwise.qc.filters import screen
@@ -89,11 +91,19 @@ def de(
     thresholds = Calls.parse(calls or {}, "calls")
     chosen = find_method(method)
     settings = chosen.options.parse(options, f"options of {method}")
+    chosen.require()
 
     with collect_notes() as notes, open_counts(adata, reading.layer) as counts:
         screened = screen(counts, columns, QC(), reading.seed)
         designs = build_designs(counts.obs, screened.cells, columns, comparison)
-        table = result_table(sum_counts(counts, designs), screened.genes, chosen, settings)
+        fitted = None
+        if settings.reads in FITTED:
+            from donorwise.normalize.study import fit_normalization  # slow to import, and seldom needed
+
+            fitted = fit_normalization(settings.reads, counts, screened.cells)
+        summed = sum_counts(counts, designs, keep_cells=settings.reads is not None)
+        cell_types = ((design, replace(sums, fitted=fitted)) for design, sums in summed)
+        table = result_table(cell_types, screened.genes, chosen, settings, seed=reading.seed)
     table["is_de"] = is_de(table, thresholds)
     for text in notes:
         logger.warning(text)

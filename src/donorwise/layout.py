@@ -45,6 +45,13 @@ class StudyFiles:
     def sums(self, comparison: str = COMPARISON) -> str:
         return self.path(f"cache/sums/{comparison}.npz")
 
+    def cells(self, comparison: str = COMPARISON) -> str:
+        """The sums with each cell's counts."""
+        return self.path(f"cache/cells/{comparison}.npz")
+
+    def fitted(self, normalization: str = "{normalization}") -> str:
+        return self.path(f"cache/normalizations/{normalization}.npz")
+
     def fit(self, comparison: str = COMPARISON, method: str = METHOD) -> str:
         return self.path(f"cache/fit/{comparison}/{method}.tsv")
 

@@ -17,7 +17,7 @@ from pydantic import (
 from donorwise.config.analysis import QC, Calls, Columns, Comparison
 from donorwise.config.base import OneOrMore, Section
 from donorwise.errors import listing
-from donorwise.methods.registry import DEFAULT_METHODS, METHODS, find_method
+from donorwise.methods.registry import DEFAULT_METHODS, INSTALLED_METHODS, find_method
 
 SHIPPED_GO, CURRENT_GO = "go_bp", "go_bp_current"
 
@@ -95,7 +95,9 @@ class Enrichment(Section):
 
 
 def _known_methods(names: list[str]) -> list[str]:
-    return list(METHODS) if names == ["all"] else list(dict.fromkeys(find_method(name).name for name in names))
+    return (
+        list(INSTALLED_METHODS) if names == ["all"] else list(dict.fromkeys(find_method(name).name for name in names))
+    )
 
 
 class Nulls(Section):
@@ -138,7 +140,7 @@ class Study(Columns):
     @field_validator("nulls")
     @classmethod
     def _methods_that_run(cls, nulls: Nulls, info: ValidationInfo) -> Nulls:
-        named = [] if nulls.methods == list(METHODS) else nulls.methods or []
+        named = [] if nulls.methods == list(INSTALLED_METHODS) else nulls.methods or []
         if absent := [method for method in named if method not in info.data.get("methods", named)]:
             raise ValueError(f"{listing(absent)} is not among the study's `methods`. Add it there.")
         return nulls

@@ -1,7 +1,7 @@
 """A design as a mixed model: fixed columns, random intercepts and the test's degrees of freedom."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from donorwise.design.algebra import centre_within, codes, independent_columns, is_nested, n_levels
 from donorwise.design.checks import adjustable
 from donorwise.design.design import Design
+from donorwise.design.units import Units, all_units, estimable, pairs_or_singles
 from donorwise.errors import Untestable
 from donorwise.notes import note
 
@@ -37,10 +38,7 @@ def mixed_model(design: Design, random: Sequence[str]) -> MixedModel:
     covariates = adjustable(design, design.row_covariates, design.covariate_names, is_test)
     fixed = np.column_stack([np.ones(len(rows)), covariates, is_test])
 
-    nested: list[np.ndarray] = []
-    crossed: list[np.ndarray] = []
-    for term in sorted(_random_terms(design, random), key=lambda term: -n_levels(term)):
-        (nested if not nested or is_nested(nested[-1], term) else crossed).append(term)
+    nested, crossed = _arrange(_random_terms(design, random))
     exact = not crossed and _is_even(design, nested)
     nested, crossed = [term[rows] for term in nested], [term[rows] for term in crossed]
 
@@ -50,6 +48,43 @@ def mixed_model(design: Design, random: Sequence[str]) -> MixedModel:
             "too_few_samples", "there are too few donors for so many covariates. Adjust for fewer, or add donors."
         )
     return MixedModel(design.has_cell_covariates, fixed, nested, crossed, df if exact else None)
+
+
+def mixed_units(design: Design, random: Sequence[str]) -> tuple[Units, MixedModel]:
+    """A mixed model whose rows are units. It may have no random term, and a batch that splits units is not one."""
+    units, batch = all_units(design), design.batch_column
+    if len(design.paired_donors) == 1:  # which can't tell the donors' variance from the residual one
+        units = units.take(pairs_or_singles(design, units))
+    terms = [units.donor] if "donor" in random and units.strata.any() else []
+    fixed = np.ones(len(units.nuisance_names), dtype=bool)
+    if batch in units.nuisance_names and is_nested(codes(design.donor, design.is_test), design.batch):
+        fixed = units.nuisance_names != batch
+        own = design.batch[units.first_samples]
+        terms += [own] if _is_wanted(design, random) and n_levels(own) > 1 else []
+    units = estimable(
+        design,
+        replace(units, nuisance=units.nuisance[:, fixed], nuisance_names=units.nuisance_names[fixed]),
+        paired=False,
+    )
+    columns = np.column_stack([np.ones(len(units.donor)), units.columns])
+    nested, crossed = _arrange([codes(term) for term in terms])
+    return units, MixedModel(False, columns, nested, crossed, None)
+
+
+def _arrange(terms: list[np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """The chain of nested terms that starts at the finest one, and the others."""
+    nested: list[np.ndarray] = []
+    crossed: list[np.ndarray] = []
+    for term in sorted(terms, key=lambda term: -n_levels(term)):
+        (nested if not nested or is_nested(nested[-1], term) else crossed).append(term)
+    return nested, crossed
+
+
+def _is_wanted(design: Design, random: Sequence[str]) -> bool:
+    """Whether the batch is to be a random term."""
+    if design.batch_column and "batch" not in random:
+        note(f"{design.batch_column!r} is not adjusted for, as `random` leaves the batch out.")
+    return "batch" in random
 
 
 def _spare_levels(fixed: np.ndarray, term: np.ndarray) -> int:
@@ -79,7 +114,7 @@ def _random_terms(design: Design, random: Sequence[str]) -> list[np.ndarray]:
     ]
     terms: list[np.ndarray] = []
     for name, factor in wanted:
-        if name not in random:
+        if not (_is_wanted(design, random) if name == "batch" else name in random):
             continue
         if n_levels(factor) > 1 and not any(is_nested(factor, t) and is_nested(t, factor) for t in terms):
             terms.append(codes(factor))

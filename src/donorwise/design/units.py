@@ -44,6 +44,10 @@ class Units:
         shape = (len(self.of_sample), len(self.donor))
         return sparse.csr_array((np.ones(len(samples)), (samples, self.of_sample[samples])), shape=shape)
 
+    @property
+    def first_samples(self) -> np.ndarray:
+        return first_members(self.of_sample)[-len(self.donor) :]
+
     def pool(self, values: np.ndarray) -> np.ndarray:
         """Add up the last axis of `values` from samples to units."""
         return np.ascontiguousarray(values @ self._members)
@@ -92,12 +96,19 @@ def all_units(design: Design) -> Units:
     return Units(unit, design.donor[first], design.is_test[first], between, names, np.hstack(inner))
 
 
+def unadjusted_units(design: Design) -> Units:
+    """Each donor's cells in a group, as if no two shared a donor, a batch or a covariate."""
+    unit = codes(design.donor, design.is_test)
+    first, nothing = first_members(unit), np.empty((len(design.rows), 0))
+    return Units(unit, unit[first], design.is_test[first], nothing[: len(first)], np.array([], dtype=str), nothing)
+
+
 def fixed_effect_units(design: Design) -> Units:
     """Units for a model without random terms: either all in pairs, or each from a different donor."""
     units = all_units(design)
     if design.pairing == "partly paired":
-        units = units.take(_pairs_or_singles(design, units))
-    return _estimable(design, units)
+        units = units.take(pairs_or_singles(design, units))
+    return estimable(design, units)
 
 
 def independent_parts(design: Design) -> list[Units]:
@@ -108,7 +119,7 @@ def independent_parts(design: Design) -> list[Units]:
         parts = [units.take(in_pair), units.take(~in_pair)]
         if all(min(part.is_test.sum(), (~part.is_test).sum()) >= MIN_DONORS for part in parts):
             with suppress(Untestable):
-                parts = [_estimable(design, part) for part in parts]
+                parts = [estimable(design, part) for part in parts]
                 note(
                     f"combines a paired analysis of the donors {listing(sorted(design.paired_donors), 50)} "
                     f"with an unpaired one of {listing(parts[1].donor, 50)}."
@@ -117,10 +128,11 @@ def independent_parts(design: Design) -> list[Units]:
     return [fixed_effect_units(design)]
 
 
-def _estimable(design: Design, units: Units) -> Units:
-    """Drop redundant nuisance columns, and refuse a model that leaves no residual."""
-    nuisance = adjustable(design, units.nuisance, units.nuisance_names, units.is_test, units.strata)
-    if len(units.donor) - n_levels(units.strata) - nuisance.shape[1] < 2:
+def estimable(design: Design, units: Units, *, paired: bool = True) -> Units:
+    """Drop redundant nuisance columns, and refuse a model that leaves no residual, with any pairs fixed if `paired`."""
+    strata = units.strata * paired
+    nuisance = adjustable(design, units.nuisance, units.nuisance_names, units.is_test, strata)
+    if len(units.donor) - n_levels(strata) - nuisance.shape[1] < 2:
         raise Untestable(
             "too_few_samples",
             "there are too few donors for so many batches and covariates. Adjust for fewer, or add donors.",
@@ -128,7 +140,7 @@ def _estimable(design: Design, units: Units) -> Units:
     return replace(units, nuisance=nuisance)
 
 
-def _pairs_or_singles(design: Design, units: Units) -> np.ndarray:
+def pairs_or_singles(design: Design, units: Units) -> np.ndarray:
     """Keep the pairs alone, unless both groups have more unpaired donors than there are pairs."""
     pairs = design.paired_donors
     kept = np.isin(units.donor, list(pairs))

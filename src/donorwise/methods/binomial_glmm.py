@@ -5,8 +5,8 @@ This follows the paper. The authors' package fits a Poisson family to the same 0
 
 from donorwise.design.design import Design
 from donorwise.methods.fit import Fit
-from donorwise.methods.glimes import fit_glmm
-from donorwise.methods.registry import MixedOptions
+from donorwise.methods.glmm import fit_glmm
+from donorwise.methods.options import MixedOptions
 from donorwise.sums.sums import Sums
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from donorwise.design.design import Design
 from donorwise.design.units import fixed_effect_units
 from donorwise.methods.fit import Fit
+from donorwise.methods.options import Options
 from donorwise.methods.pseudobulk import bounded, pseudobulk, uses_library_sizes
-from donorwise.methods.registry import Options
 from donorwise.notes import note
 from donorwise.solvers.deseq2_backend import LEAST_MEAN, fit_deseq2
 from donorwise.solvers.glm import Glm, likelihood_ratio

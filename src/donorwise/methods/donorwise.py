@@ -12,8 +12,8 @@ from donorwise.design.algebra import indicators
 from donorwise.design.design import Design
 from donorwise.design.units import Units, independent_parts
 from donorwise.methods.fit import Fit
+from donorwise.methods.options import DonorwiseOptions
 from donorwise.methods.pseudobulk import FEW_GENES, FEWEST_GENES, bounded, check_size_factors, pseudobulk
-from donorwise.methods.registry import DonorwiseOptions
 from donorwise.solvers.integrated_test import Estimate, combine, integrated_test
 from donorwise.solvers.negative_binomial import CountModel
 from donorwise.solvers.noise.learn import learn_sample_noise

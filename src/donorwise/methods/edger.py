@@ -7,13 +7,15 @@ import numpy as np
 from donorwise.design.design import Design
 from donorwise.design.units import fixed_effect_units
 from donorwise.methods.fit import Fit
+from donorwise.methods.options import EdgerOptions
 from donorwise.methods.pseudobulk import bounded, pseudobulk, uses_library_sizes
-from donorwise.methods.registry import EdgerOptions
+from donorwise.normalize.transforms import TRANSFORMS
 from donorwise.solvers.glm import Glm, deviance, likelihood_ratio
 from donorwise.solvers.moderation import moderate
 from donorwise.solvers.spline import peaks
 from donorwise.solvers.tails import log_p_normal, log_p_t
 from donorwise.solvers.tmm import effective_library_sizes
+from donorwise.sums.accumulate import sum_cells
 from donorwise.sums.sums import Sums
 
 _KNOTS = np.log(0.1 * 2.0 ** np.arange(-10, 11))  # log dispersions
@@ -22,6 +24,10 @@ _TREND_POINTS = 60
 
 def fit(sums: Sums, design: Design, options: EdgerOptions) -> Fit:
     units = fixed_effect_units(design)
+    if options.input == "cpm":  # the sums of each cell's CPM, taken for counts
+        cpm = TRANSFORMS["cpm"].of(sums.counts, design.cell_library)
+        design = replace(design, cell_library=np.full(len(design.cell_row), 1e6))
+        sums = sum_cells(cpm, design)
     counts, _, added_variance = pseudobulk(sums, design, units, design.cell_library)
     library = units.pool(design.library)
     if not uses_library_sizes(counts, library, design):

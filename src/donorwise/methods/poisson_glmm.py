@@ -2,8 +2,8 @@
 
 from donorwise.design.design import Design
 from donorwise.methods.fit import Fit
-from donorwise.methods.glimes import fit_glmm
-from donorwise.methods.registry import PoissonOptions
+from donorwise.methods.glmm import fit_glmm
+from donorwise.methods.options import PoissonOptions
 from donorwise.sums.sums import Sums
 
 

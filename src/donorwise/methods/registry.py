@@ -1,41 +1,14 @@
-"""Every method and its options. A method's own module is imported only when it runs."""
+"""Every method, and what it needs. A method's own module is imported only when it runs."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt
-
-from donorwise.config.base import OneOrMore, Section
 from donorwise.errors import InputError, choices
-
-
-class Options(Section):
-    """A gene is tested if it has a count in more than `min_detection` of the cells, or `enough_cells` of them."""
-
-    min_detection: float = Field(default=0.05, ge=0, lt=1)
-    enough_cells: NonNegativeInt | None = 150
-
-
-class DonorwiseOptions(Options):
-    scale: Literal["relative", "absolute"] = "relative"
-    factors: int = Field(default=4, ge=0, le=20)
-    threshold: NonNegativeFloat = math.log2(1.5)
-
-
-class EdgerOptions(Options):
-    variant: Literal["ql", "lrt"] = "ql"
-
-
-class MixedOptions(Options):
-    enough_cells: NonNegativeInt | None = None
-    random: OneOrMore[Literal["donor", "sample", "batch"]] = Field(default=["donor", "sample", "batch"], min_length=1)
-
-
-class PoissonOptions(MixedOptions):
-    offset: bool = False
+from donorwise.methods import options as each
+from donorwise.methods.options import Options
 
 
 @dataclass(frozen=True)
@@ -44,12 +17,28 @@ class Method:
     model: str
     effect: str  # what `log2fc` compares
     options: type[Options] = Options
+    respects_donors: bool = True
+    is_random: bool = False  # its `fit` also takes a generator
+    adjustment: Literal["bh", "bonferroni", "posterior"] = "bh"
+    extra: str | None = None  # the module, optional install and conda environment that it needs
 
     @property
     def fit(self) -> Callable[..., Any]:
         return import_module(f"donorwise.methods.{self.name}").fit
 
+    @property
+    def is_installed(self) -> bool:
+        return self.extra is None or find_spec(self.extra) is not None
 
+    def require(self) -> None:
+        if not self.is_installed:
+            raise InputError(
+                f"The method {self.name!r} needs an extra that is not installed. In donorwise's folder, run "
+                f"`pip install '.[{self.extra}]'`, or run the workflow with --use-conda."
+            )
+
+
+_HURDLE = "the mean of the log2 values, zeros included, at the covariates' means"
 METHODS = {
     method.name: method
     for method in [
@@ -57,19 +46,19 @@ METHODS = {
             "donorwise",
             "A negative binomial model of each donor's total, weighted by its cells and its own noise",
             "expression relative to the unchanged genes or a given library size (absolute scale: UMIs per cell)",
-            DonorwiseOptions,
+            each.DonorwiseOptions,
         ),
         Method(
             "poisson_glmm",
             "GLIMES: a Poisson mixed model of each cell's raw UMI count",
             "UMIs per cell (with the offset, the gene's share of the library)",
-            PoissonOptions,
+            each.PoissonOptions,
         ),
         Method(
             "binomial_glmm",
             "GLIMES: a logistic mixed model of whether a cell has a count",
             "the odds of detection",
-            MixedOptions,
+            each.MixedOptions,
         ),
         Method(
             "deseq2",
@@ -80,10 +69,84 @@ METHODS = {
             "edger",
             "edgeR 3's test on each donor's summed counts",
             "expression relative to the typical gene",
-            EdgerOptions,
+            each.EdgerOptions,
+        ),
+        Method(
+            "dream",
+            "dream: a weighted linear mixed model of each donor's log CPM; voom where no random term applies",
+            "expression relative to the typical gene",
+            each.DreamOptions,
+        ),
+        Method(
+            "mast",
+            "MAST: a hurdle model of each cell's log CPM, with fixed effects",
+            _HURDLE,
+            each.MastOptions,
+            respects_donors=False,
+        ),
+        Method("mast_mixed", "MAST: a hurdle model of each cell, with random effects", _HURDLE, each.MastMixedOptions),
+        Method(
+            "mm_vst",
+            "muscat: a linear mixed model of each cell's sctransform residual",
+            "mean Pearson residuals; it is their difference, not a log ratio",
+            each.MmVstOptions,
+        ),
+        Method(
+            "mm_poisson",
+            "muscat: a Poisson mixed model of each cell's count, with an offset",
+            "the gene's share of the library",
+            each.MmPoissonOptions,
+        ),
+        Method(
+            "wilcoxon",
+            "Seurat's rank-sum test on cells, with Bonferroni's adjustment",
+            "mean normalised expression, with Seurat's pseudocount",
+            each.WilcoxonOptions,
+            respects_donors=False,
+            adjustment="bonferroni",
+        ),
+        Method(
+            "ttest",
+            "Welch's t test on cells",
+            "the groups' mean log counts, turned back into counts",
+            each.TtestOptions,
+            respects_donors=False,
+        ),
+        Method(
+            "permutation",
+            "A permutation test of each donor's CPM",
+            "the mean of the donors' CPM",
+            each.DrawOptions,
+            is_random=True,
+        ),
+        Method(
+            "bootstrap",
+            "A hierarchical bootstrap of donors and their cells",
+            "the mean over donors of their cells' mean CPM",
+            each.BootstrapOptions,
+            is_random=True,
+        ),
+        Method(
+            "distinct",
+            "distinct: a permutation test, on cells, of the whole distribution",
+            "the cells' mean CPM, unadjusted",
+            each.DistinctOptions,
+            respects_donors=False,
+            is_random=True,
+        ),
+        Method(
+            "scvi",
+            "scVI: a variational autoencoder of the cells; the p-value is the posterior chance of no change",
+            "the decoded share of the library",
+            each.ScviOptions,
+            respects_donors=False,
+            is_random=True,
+            adjustment="posterior",
+            extra="scvi",
         ),
     ]
 }
+INSTALLED_METHODS = tuple(name for name, method in METHODS.items() if method.is_installed)
 DEFAULT_METHODS = ("donorwise", "poisson_glmm", "deseq2")
 
 

@@ -1,7 +1,7 @@
 """Running a method on the nulls and spike-ins of one cell type."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +12,8 @@ from donorwise.config.study import Nulls
 from donorwise.design.checks import find_problem
 from donorwise.design.design import Design
 from donorwise.errors import Untestable
-from donorwise.methods.registry import Method, Options
+from donorwise.methods.options import Options
+from donorwise.methods.registry import Method
 from donorwise.notes import collect_notes
 from donorwise.nulls.relabel import cell_split, donor_splits, false_pairs
 from donorwise.nulls.scores import null_scores, spike_scores
@@ -57,16 +58,19 @@ def assess(
     genes = np.sort(for_genes.permutation(genes)[: settings.genes])
     if len(genes) == 0 or find_problem(design):
         return _tables(design, {}, [], NOT_TESTED)
-    options = options.model_copy(update={"min_detection": 0})  # the genes are chosen
+    # The genes are chosen, and a filter that looks at the groups would keep only the small p-values.
+    options = options.model_copy(update={"min_detection": 0, "min_log2fc": 0, "min_pct": 0})
+    fitted = sums.fitted and sums.fitted.take(genes)
 
     def test(sums: Sums, design: Design) -> np.ndarray | None:
         try:
             with collect_notes():  # the real fit has said all that there is to say
-                return fit_cell_type(sums, design, method, options)["pvalue"]
+                return fit_cell_type(replace(sums, fitted=fitted), design, method, options, seed=seed)["pvalue"]
         except Untestable:
             return None
 
-    sums, by_cell = sums.take(genes), counts.take(design.cell_row, genes).T.tocsr()
+    by_cell = counts.take(design.cell_row, genes).T.tocsr()
+    sums = replace(sums.take(genes), counts=by_cell)
     n = settings.permutations
     splits = donor_splits(design, max(n, settings.spike_ins), for_donors)
     nulls = {

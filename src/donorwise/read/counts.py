@@ -31,14 +31,26 @@ class Counts:
     def blocks(self) -> Iterator[Block]:
         return blocks(self.matrix)
 
+    def blocks_of(self, cells: np.ndarray) -> Iterator[Block]:
+        """The blocks of the ascending rows `cells` alone. Their `cells` are places among those."""
+        for block in self.blocks():
+            among = slice(*np.searchsorted(cells, [block.cells.start, block.cells.stop]))
+            yield Block(among, block.genes, block.values[cells[among] - block.cells.start])
+
     def take(self, cells: np.ndarray, genes: np.ndarray | None = None) -> sparse.csr_array:
         """The rows `cells` and the columns `genes` (by default all) in memory. Both must ascend."""
-        parts = []
+        return next(self.take_each([cells], genes))
+
+    def take_each(self, sets: list[np.ndarray], genes: np.ndarray | None = None) -> Iterator[sparse.csr_array]:
+        """`take` for several sets of cells, in one pass."""
+        parts: list[list[sparse.csr_array]] = [[] for _ in sets]
         for block in self.blocks():
-            rows = block.values[_inside(cells, block.cells)]
-            parts.append(rows if genes is None else rows[:, _inside(genes, block.genes)])
+            for cells, own in zip(sets, parts, strict=True):
+                rows = block.values[_inside(cells, block.cells)]
+                own.append(rows if genes is None else rows[:, _inside(genes, block.genes)])
         stack = sparse.hstack if _by_gene(self.matrix) else sparse.vstack
-        return stack(parts, format="csr")
+        while parts:
+            yield stack(parts.pop(0), format="csr")
 
 
 def blocks(matrix: Any, size: int | None = None) -> Iterator[Block]:

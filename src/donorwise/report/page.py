@@ -1,45 +1,32 @@
 """Drawing a study's figures and rendering its page."""
 
 import platform
-from base64 import b64encode
-from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
 import jinja2
-from matplotlib.figure import Figure
+import pandas as pd
 
 from donorwise.config.study import Study
+from donorwise.figures.agreement import histograms, pairwise, upset
 from donorwise.figures.enrichment import enrichment_bars
 from donorwise.figures.nulls import calibration
 from donorwise.figures.qc import sample_quality
-from donorwise.figures.style import png
 from donorwise.figures.volcano import volcano
 from donorwise.files import atomic, read_table, write_text
 from donorwise.layout import NULL_TABLES, StudyFiles
 from donorwise.methods.registry import METHODS
-from donorwise.report import summary
+from donorwise.report import agreement, summary
+from donorwise.report.gallery import Gallery
 
 _LIBRARIES = ("donorwise", "snakemake", "anndata", "scanpy", "numpy", "scipy", "pandas", "numba", "pydeseq2", "gseapy")
-
-
-@dataclass(frozen=True)
-class _Gallery:
-    folder: Path
-
-    def add(self, name: str, figure: Figure) -> str:
-        """Save the figure, and return it as an address that needs no file."""
-        image, path = png(figure), self.folder / f"{name}.png"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(image)
-        return "data:image/png;base64," + b64encode(image).decode()
 
 
 def write_report(files: StudyFiles, study: Study, seed: int) -> None:
     samples = read_table(files.qc_samples)
     with atomic(files.figures) as folder:
-        gallery = _Gallery(folder)
+        gallery = Gallery(folder)
         qc = {
             "kept": samples["cells"].sum(),
             "removed": samples.filter(like="removed_").sum().rename(lambda name: name.removeprefix("removed_")),
@@ -69,10 +56,9 @@ def write_report(files: StudyFiles, study: Study, seed: int) -> None:
     write_text(page, files.report)
 
 
-def _comparison(name: str, files: StudyFiles, study: Study, gallery: _Gallery) -> dict[str, Any]:
-    methods = []
-    for method in study.methods:
-        table = read_table(files.de(name, method))
+def _comparison(name: str, files: StudyFiles, study: Study, gallery: Gallery) -> dict[str, Any]:
+    methods, tables = [], {method: read_table(files.de(name, method)) for method in study.methods}
+    for method, table in tables.items():
         genes, terms = summary.top_genes(table), summary.top_terms(read_table(files.enrichment(name, method)))
         methods.append(
             {
@@ -92,10 +78,22 @@ def _comparison(name: str, files: StudyFiles, study: Study, gallery: _Gallery) -
         "design": summary.design_summary(read_table(files.design(name))),
         "notes": _notes(files.notes(f"sums/{name}")),
         "methods": methods,
+        "agreement": len(tables) > 1 and _agreement(name, agreement.side_by_side(tables), gallery),
     }
 
 
-def _nulls(comparison: str, method: str, files: StudyFiles, gallery: _Gallery) -> dict[str, Any]:
+def _agreement(comparison: str, results: pd.DataFrame, gallery: Gallery) -> dict[str, str]:
+    sets, pairs, counts = (
+        table(results) for table in (agreement.intersections, agreement.pairs, agreement.pvalue_histograms)
+    )
+    return {
+        "upset": gallery.add(f"{comparison}/methods_upset", upset(agreement.tallies(results), sets), sets),
+        "pairwise": gallery.add(f"{comparison}/methods_pairwise", pairwise(results, pairs), pairs),
+        "pvalues": gallery.add(f"{comparison}/methods_pvalues", histograms(counts), counts),
+    }
+
+
+def _nulls(comparison: str, method: str, files: StudyFiles, gallery: Gallery) -> dict[str, Any]:
     verdict, draws, quantiles, spike_ins = (read_table(files.nulls(table, comparison, method)) for table in NULL_TABLES)
     rows = verdict.merge(spike_ins.drop_duplicates("cell_type"), on="cell_type", how="left").to_dict("records")
     name = f"{comparison}/{method}_calibration"

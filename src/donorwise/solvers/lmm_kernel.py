@@ -22,6 +22,9 @@ _STEP = 1e-3  # of the finite differences
 _MAX_U = 40.0
 _PROBES = (0.0, 0.5, 1.5, 3.0, 6.0)
 
+ML, REML, KNOWN_SCALE = range(3)
+NO_DF, EXPECTED_DF, OBSERVED_DF = range(3)
+
 
 class Layout(NamedTuple):
     columns: np.ndarray  # rows x (crossed indicators, fixed columns)
@@ -30,7 +33,7 @@ class Layout(NamedTuple):
     node_term: np.ndarray
     column_term: np.ndarray
     n_leaves: int
-    n_obs: int
+    ridge: np.ndarray  # each column's prior precision
 
 
 class _Work(NamedTuple):
@@ -49,10 +52,12 @@ class _Work(NamedTuple):
     hessian: np.ndarray
     step: np.ndarray
     trial: np.ndarray
+    tilt: np.ndarray
 
 
-# How much of log RSS, log|V|, log|X'V^-1 X| and the last coefficient's log variance `_evaluate` returns.
-_Blend = tuple[float, float, float, float]
+# How much `_evaluate` returns of: log RSS; log|V|; log|X'V^-1 X|; the last coefficient's log variance;
+# the RSS plus the tilt; and the sum of the log ratios.
+_Blend = tuple[float, float, float, float, float, float]
 
 
 @_helper
@@ -75,16 +80,22 @@ def _load(layout: Layout, work: _Work, response: np.ndarray, weights: np.ndarray
     for i, leaf in enumerate(layout.leaf):
         work.weight[leaf] += weights[i]
     for i, leaf in enumerate(layout.leaf):
+        if weights[i] == 0:
+            continue
         share = weights[i] / work.weight[leaf]
         for j in range(last):
             work.mean[leaf, j] += share * layout.columns[i, j]
         work.mean[leaf, last] += share * response[i]
     if len(layout.leaf) > layout.n_leaves:
         for i, leaf in enumerate(layout.leaf):
+            if weights[i] == 0:
+                continue
             for j in range(last):
                 work.row[j] = layout.columns[i, j] - work.mean[leaf, j]
             work.row[last] = response[i] - work.mean[leaf, last]
             _add_outer(work.base, weights[i], work.row)
+    for j in range(last):
+        work.base[j, j] += layout.ridge[j]
     work.base[last, last] += within
     total = 0.0
     for weight in weights:
@@ -112,7 +123,7 @@ def _evaluate(layout: Layout, work: _Work, u: np.ndarray, blend: _Blend) -> floa
 
     log_det, det = 0.0, 1.0
     for node, parent in enumerate(layout.parent):
-        if node >= layout.n_leaves:
+        if node >= layout.n_leaves and weight[node] > 0:
             inverse = 1 / weight[node]
             for j in range(size):
                 mean[node, j] *= inverse
@@ -146,24 +157,31 @@ def _evaluate(layout: Layout, work: _Work, u: np.ndarray, blend: _Blend) -> floa
                     cross[k, m] -= multiple * cross[m, j]
     value = blend[1] * (log_det + math.log(det)) + blend[2] * log_det_fixed
     value += blend[0] * math.log(cross[size - 1, size - 1]) if blend[0] else 0.0
+    if blend[4]:
+        value += cross[size - 1, size - 1]
+        for term, ratio in enumerate(work.ratio):
+            value += work.tilt[term] * ratio + (blend[5] * math.log(ratio) if blend[5] else 0.0)
     return value + (blend[3] * math.log(work.pivot[size - 2]) if blend[3] else 0.0)
 
 
 @_helper
 def _differentiate(layout: Layout, work: _Work, u: np.ndarray, blend: _Blend, value: float) -> None:
     """Gradient and lower Hessian of `_evaluate`, which is `value` at `u`."""
+    delta = _STEP
+    for at in u:
+        delta = min(delta, at / 8) if blend[5] else delta  # a prior has a pole at 0
     for k in range(len(u)):
         at_k = u[k]
-        u[k] = at_k - _STEP
+        u[k] = at_k - delta
         below = _evaluate(layout, work, u, blend)
-        u[k] = at_k + _STEP
+        u[k] = at_k + delta
         work.trial[k] = above = _evaluate(layout, work, u, blend)
-        work.gradient[k] = (above - below) / (2 * _STEP)
-        work.hessian[k, k] = (above - 2 * value + below) / _STEP**2
+        work.gradient[k] = (above - below) / (2 * delta)
+        work.hessian[k, k] = (above - 2 * value + below) / delta**2
         for m in range(k):
             at_m = u[m]
-            u[m] = at_m + _STEP
-            work.hessian[k, m] = (_evaluate(layout, work, u, blend) - above - work.trial[m] + value) / _STEP**2
+            u[m] = at_m + delta
+            work.hessian[k, m] = (_evaluate(layout, work, u, blend) - above - work.trial[m] + value) / delta**2
             u[m] = at_m
         u[k] = at_k
 
@@ -217,13 +235,13 @@ def _descend(layout: Layout, work: _Work, u: np.ndarray, blend: _Blend, value: f
 
 
 @_helper
-def _minimise(layout: Layout, work: _Work, u: np.ndarray, blend: _Blend) -> None:
+def _minimise(layout: Layout, work: _Work, u: np.ndarray, blend: _Blend, probing: bool) -> None:
     """Descend, then probe along each axis: with uneven samples the deviance can have two valleys."""
     value = _evaluate(layout, work, u, blend)
     for _ in range(4):
         value = _descend(layout, work, u, blend, value)
         best_term, best_u = -1, 0.0
-        for term in range(len(u)):
+        for term in range(len(u) * probing):
             at = u[term]
             for probe in _PROBES:
                 u[term] = probe
@@ -237,12 +255,12 @@ def _minimise(layout: Layout, work: _Work, u: np.ndarray, blend: _Blend) -> None
 
 
 @_helper
-def _satterthwaite(layout: Layout, work: _Work, u: np.ndarray, residual_df: float) -> float:
-    """From the expected REML information, which still counts a variance estimated at 0 as uncertain.
+def _expected_df(layout: Layout, work: _Work, u: np.ndarray, residual_df: float) -> float:
+    """Satterthwaite's, from the expected REML information, which still counts a variance estimated at 0 as uncertain.
 
     The covariance is linear in the ratios, so that information is the curvature of the log determinants.
     """
-    log_variance, log_dets = (0.0, 0.0, 0.0, 1.0), (0.0, 1.0, 1.0, 0.0)
+    log_variance, log_dets = (0.0, 0.0, 0.0, 1.0, 0.0, 0.0), (0.0, 1.0, 1.0, 0.0, 0.0, 0.0)
     _differentiate(layout, work, u, log_variance, _evaluate(layout, work, u, log_variance))
     for k in range(len(u)):
         work.step[k] = work.gradient[k]
@@ -252,9 +270,30 @@ def _satterthwaite(layout: Layout, work: _Work, u: np.ndarray, residual_df: floa
         for m in range(k + 1):
             work.hessian[k, m] = -work.hessian[k, m] - work.gradient[k] * work.gradient[m] / residual_df
         work.hessian[k, k] += work.gradient[k]
+    return _df(work, residual_df)
+
+
+@_helper
+def _observed_df(layout: Layout, work: _Work, u: np.ndarray, residual_df: float) -> float:
+    """Satterthwaite's as lmerTest has them, which take a variance estimated at 0 for known."""
+    log_variance, deviance = (1.0, 0.0, 0.0, 1.0, 0.0, 0.0), (residual_df, 1.0, 1.0, 0.0, 0.0, 0.0)
+    _differentiate(layout, work, u, log_variance, _evaluate(layout, work, u, log_variance))
+    for k in range(len(u)):
+        work.step[k] = work.gradient[k]
+    _differentiate(layout, work, u, deviance, _evaluate(layout, work, u, deviance))
+    for k in range(len(u)):
+        work.trial[k] = work.step[k]
+        if u[k] < 1e-7:
+            work.hessian[k, k] = 1e30
+    return _df(work, residual_df)
+
+
+@_helper
+def _df(work: _Work, residual_df: float) -> float:
+    """From the log variance's gradient, in `step` and `trial`, and the information in `hessian`."""
     _solve(work.hessian, work.step, 1e-4)
     spread = 1 / residual_df
-    for k in range(len(u)):
+    for k in range(len(work.step)):
         spread += work.trial[k] * work.step[k]
     return max(1 / spread, 1.0)
 
@@ -280,45 +319,76 @@ def _predict(layout: Layout, work: _Work, fitted: np.ndarray) -> None:
             fitted[i] += layout.columns[i, j] * coefficient[j]
 
 
+@_helper
+def _uncertainty(layout: Layout, work: _Work, variances: np.ndarray) -> None:
+    """The variance of each row's random part, given the data and the fixed effects. It uses up `work`."""
+    crossed, of_node = len(layout.column_term), work.shrunk
+    for node in range(len(layout.parent) - 1, -1, -1):
+        parent, ratio = layout.parent[node], work.ratio[layout.node_term[node]]
+        kept = 1 / (1 + ratio * work.weight[node])
+        of_node[node] = kept * (ratio + kept * of_node[parent])
+        for j in range(crossed):  # how much of a crossed effect the nested ones would take up
+            work.mean[node, j] += kept * (work.mean[parent, j] - work.mean[node, j])
+    for i, leaf in enumerate(layout.leaf):
+        variances[i] = of_node[leaf]
+        for j in range(crossed):
+            work.row[j] = layout.columns[i, j] - work.mean[leaf, j]
+            for k in range(j):
+                work.row[j] -= work.cross[j, k] * work.pivot[k] * work.row[k]
+            variances[i] += work.pivot[j] * work.row[j] ** 2
+
+
 @_kernel
 def fit_genes(
     layout: Layout,
     optimise: bool,
-    reml: bool,
-    satterthwaite: bool,
+    probing: bool,
+    criterion: int,
+    df_rule: int,
+    prior: float,
     response: np.ndarray,
     weights: np.ndarray,
     within: np.ndarray,
+    n_obs: np.ndarray,
+    tilt: np.ndarray,
     coefficients: np.ndarray,
-    variance: np.ndarray,
-    scale: np.ndarray,
+    unscaled: np.ndarray,
+    rss: np.ndarray,
+    residual_df: np.ndarray,
+    log_det: np.ndarray,
     df: np.ndarray,
     fitted: np.ndarray,
+    uncertainty: np.ndarray,
     ratios: np.ndarray,
 ) -> None:
-    """Fill the last six arrays; `ratios` also holds the starting values."""
+    """Fill the arrays from `coefficients` on; `ratios` also holds the starting values."""
     nodes, size, terms = len(layout.parent) + 1, layout.columns.shape[1] + 1, ratios.shape[1]
     work = _Work(
         np.zeros(nodes), np.zeros(nodes), np.zeros((nodes, size)), np.zeros((size, size)),
         np.zeros((size, size)), np.zeros(size), np.zeros(size), np.zeros(terms), np.zeros(terms),
-        np.zeros(terms), np.zeros((terms, terms)), np.zeros(terms), np.zeros(terms),
+        np.zeros(terms), np.zeros((terms, terms)), np.zeros(terms), np.zeros(terms), np.zeros(terms),
     )  # fmt: skip
-    u = np.zeros(terms)
-    residual_df = float(layout.n_obs - coefficients.shape[1])
-    deviance = (residual_df, 1.0, 1.0, 0.0) if reml else (float(layout.n_obs), 1.0, 0.0, 0.0)
+    u, reml = np.zeros(terms), 1.0 * (criterion == REML)
     for gene in range(len(response)):
         _load(layout, work, response[gene], weights[gene], within[gene])
+        residual_df[gene] = n_obs[gene] - coefficients.shape[1]
         for k in range(terms):
-            u[k] = math.log1p(ratios[gene, k] / work.scale[k])
-        if optimise:
-            _minimise(layout, work, u, deviance)
-        if satterthwaite:
-            df[gene] = _satterthwaite(layout, work, u, residual_df)
-        _evaluate(layout, work, u, deviance)
+            u[k], work.tilt[k] = math.log1p(ratios[gene, k] / work.scale[k]), tilt[gene, k]
+            u[k] = u[k] or 0.5 * (prior > 0)
+        if optimise and criterion == KNOWN_SCALE:
+            _minimise(layout, work, u, (0.0, 1.0, 0.0, 0.0, 1.0, -prior), probing)
+        elif optimise:
+            _minimise(layout, work, u, (residual_df[gene] if reml else n_obs[gene], 1.0, reml, 0.0, 0.0, 0.0), probing)
+        if df_rule == EXPECTED_DF:
+            df[gene] = _expected_df(layout, work, u, residual_df[gene])
+        elif df_rule == OBSERVED_DF:
+            df[gene] = _observed_df(layout, work, u, residual_df[gene])
+        log_det[gene] = _evaluate(layout, work, u, (0.0, 1.0, reml, 0.0, 0.0, 0.0))
         _predict(layout, work, fitted[gene])
-        scale[gene] = work.cross[-1, -1] / residual_df
-        variance[gene] = scale[gene] * work.pivot[-2]
+        rss[gene], unscaled[gene] = work.cross[-1, -1], work.pivot[max(size - 2, 0)]
         for j in range(coefficients.shape[1]):
             coefficients[gene, j] = work.row[len(layout.column_term) + j]
         for k in range(terms):
             ratios[gene, k] = work.ratio[k]
+        if criterion == KNOWN_SCALE:
+            _uncertainty(layout, work, uncertainty[gene])

@@ -6,8 +6,9 @@ from scipy import special
 from donorwise.solvers.spline import spline_matrix
 
 
-def moderate(variance: np.ndarray, df: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, float]:
-    """Posterior variances and the prior's df, by moments of the logs. The prior follows a spline in `level`."""
+def moderate(variance: np.ndarray, df: np.ndarray, level: np.ndarray | None = None) -> tuple[np.ndarray, float]:
+    """Posterior variances and the prior's df, by moments of the logs. The prior follows a spline in any `level`."""
+    level = np.zeros(len(df)) if level is None else level
     informed = df > 0
     if informed.sum() < 2:
         return variance, 0.0
@@ -19,7 +20,7 @@ def moderate(variance: np.ndarray, df: np.ndarray, level: np.ndarray) -> tuple[n
     trend = basis @ np.linalg.lstsq(basis[informed], logs)[0]
     excess = ((logs - trend[informed]) ** 2).sum() / (len(logs) - len(knots)) - special.polygamma(1, half).mean()
     if excess <= 0:
-        return np.exp(trend), np.inf
+        return np.exp(trend) if len(knots) > 1 else np.full(len(df), own.mean()), np.inf
     prior_half = _inverse_trigamma(excess)
     prior = np.exp(trend + special.digamma(prior_half) - np.log(prior_half))
     return (df * variance + 2 * prior_half * prior) / (df + 2 * prior_half), 2 * prior_half

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from donorwise.solvers.lmm import LinearFit, LinearMixedModel
+from donorwise.solvers.lmm_kernel import EXPECTED_DF, REML
 
 MAX_STEPS = 50
 SLOW_STEPS = 10  # R stops here, and returns what it has; we go on, and return only what has converged
@@ -38,6 +39,11 @@ class Strata:
 
     def link(self, mean: np.ndarray) -> np.ndarray:
         return special.logit(mean) if self.binomial else np.log(mean)
+
+    def deviance(self, eta: np.ndarray) -> np.ndarray:
+        """Less the terms that no model changes."""
+        cumulant = np.logaddexp(0, eta) if self.binomial else np.exp(eta)
+        return 2 * (self.exposure * cumulant - self.total * eta).sum(axis=1)
 
     def working(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The working model at `eta`: responses, weights and the sum of squares within strata."""
@@ -68,7 +74,7 @@ def fit_pql(model: LinearMixedModel, strata: Strata, exact_df: int | None) -> tu
         if step >= SLOW_STEPS:
             # Slow fits chase samples that have no count, or no zero, which drags the residual variance to 0.
             slow[genes] = True
-            fit = fit._replace(variance=fit.variance / np.minimum(fit.scale, 1))
+            fit = fit._replace(rss=np.maximum(fit.rss, fit.residual_df))
         change = (_movement(eta, fit.fitted, working[1]) ** 2 * strata.cells).sum(axis=1)
         size = (fit.fitted * (fit.fitted * strata.cells + 2 * strata.offset) + strata.offset_squares).sum(axis=1)
         done = change < TOLERANCE * size + 1e-12
@@ -80,7 +86,7 @@ def fit_pql(model: LinearMixedModel, strata: Strata, exact_df: int | None) -> tu
         genes, strata, ratios = genes[going], strata.take(going), fit.ratios[going]
         # Full steps can cycle between two sets of variances.
         target = fit.fitted if step < SLOW_STEPS else (fit.fitted + eta) / 2
-        eta = _advance(eta[going], target[going], strata.binomial)
+        eta = advance(eta[going], target[going], strata.binomial)
     return out, slow
 
 
@@ -100,7 +106,9 @@ def _step(
     ratios: np.ndarray | None,
     exact_df: int | None,
 ) -> LinearFit:
-    return model.fit(*working, ratios, reml=exact_df is None, satterthwaite=exact_df is None)
+    if exact_df is None:
+        return model.fit(*working, ratios, criterion=REML, df_rule=EXPECTED_DF)
+    return model.fit(*working, ratios)
 
 
 def _last_coefficient(fit: LinearFit, exact_df: int | None) -> PqlFit:
@@ -113,7 +121,7 @@ def _movement(eta: np.ndarray, fitted: np.ndarray, weights: np.ndarray) -> np.nd
     return np.abs(fitted - eta) * (weights > _WEIGHTLESS)
 
 
-def _advance(eta: np.ndarray, fitted: np.ndarray, binomial: bool) -> np.ndarray:
+def advance(eta: np.ndarray, fitted: np.ndarray, binomial: bool) -> np.ndarray:
     limit = _MAX_RISE / 3 if binomial else _MAX_RISE
     return np.clip(np.clip(fitted, eta - limit, eta + limit), -_MAX_ETA, _MAX_ETA)
 
@@ -126,7 +134,7 @@ def _plain_glm(model: LinearMixedModel, strata: Strata) -> np.ndarray:
         working = strata.working(eta[genes])
         fitted = model.fit(*working, optimise=False).fitted
         going = _movement(eta[genes], fitted, working[1]).max(axis=1) > 1e-4
-        eta[genes] = _advance(eta[genes], fitted, strata.binomial)
+        eta[genes] = advance(eta[genes], fitted, strata.binomial)
         if not going.any():
             break
         genes, strata = genes[going], strata.take(going)

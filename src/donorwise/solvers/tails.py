@@ -11,7 +11,7 @@ def log_p_normal(z: np.ndarray) -> np.ndarray:
 
 def log_p_t(t: np.ndarray, df: np.ndarray) -> np.ndarray:
     """Two-sided."""
-    t, df = np.broadcast_arrays(np.abs(t), df)
+    t, df = np.broadcast_arrays(np.abs(t), np.minimum(df, 1e12))
     p = 2 * special.stdtr(df, -t)
     far = p < 1e-300
     log_p = np.log(np.where(far, 1, p))

@@ -1,15 +1,21 @@
 """Running a kernel over genes on several threads."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
+from threading import current_thread
+from typing import TypeVar
 
 import numba
 from threadpoolctl import ThreadpoolController
 
 _MIN_GENES = 32  # for each task; fewer cost more to hand over than to fit
+_WORKER = "donorwise-worker"
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def n_threads() -> int:
@@ -17,15 +23,18 @@ def n_threads() -> int:
     return int(os.environ.get("NUMBA_NUM_THREADS") or vars(numba.config)["NUMBA_DEFAULT_NUM_THREADS"])
 
 
+def in_parallel(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`task` of each item. Inside another such task, the threads are already busy."""
+    if n_threads() == 1 or len(items) < 2 or current_thread().name.startswith(_WORKER):
+        return [task(item) for item in items]
+    with ThreadPoolExecutor(n_threads(), _WORKER) as pool:
+        return list(pool.map(task, items))
+
+
 def over_genes(task: Callable[[slice], object], n_genes: int) -> None:
     """Call `task` on slices of the genes. Each gene is fitted alone, so the threads don't change the result."""
-    n_tasks = min(4 * n_threads(), n_genes // _MIN_GENES)
-    if n_threads() == 1 or n_tasks < 2:
-        task(slice(0, n_genes))
-        return
-    slices = [slice(n_genes * i // n_tasks, n_genes * (i + 1) // n_tasks) for i in range(n_tasks)]
-    with ThreadPoolExecutor(n_threads()) as pool:
-        list(pool.map(task, slices))
+    n_tasks = max(min(4 * n_threads(), n_genes // _MIN_GENES), 1) if n_threads() > 1 else 1
+    in_parallel(task, [slice(n_genes * i // n_tasks, n_genes * (i + 1) // n_tasks) for i in range(n_tasks)])
 
 
 def serial_blas() -> AbstractContextManager[object]:

@@ -9,18 +9,23 @@ import numpy as np
 from scipy import sparse
 
 from donorwise.design.design import Design
-from donorwise.read.counts import Counts
+from donorwise.read.counts import Counts, stored_values
 from donorwise.sums.sums import Sums
 
 PASS_BYTES = 2**30  # cell types whose sums outgrow this wait for another pass
 
 
-def sum_counts(counts: Counts, designs: Sequence[Design]) -> Iterator[tuple[Design, Sums]]:
-    """Yield each design with its sums."""
-    for together in _passes(designs, PASS_BYTES // (4 * 8 * len(counts.genes))):
-        for design, sums in zip(together, _one_pass(counts, together), strict=True):
-            by_cell = counts.take(design.cell_row).T.tocsr() if design.has_cell_covariates else None
-            yield design, replace(sums, counts=by_cell)
+def sum_counts(counts: Counts, designs: Sequence[Design], keep_cells: bool = False) -> Iterator[tuple[Design, Sums]]:
+    """Yield each design with its sums. The cells come too if asked for, or if a covariate varies among them."""
+    keep_cells = keep_cells or any(design.has_cell_covariates for design in designs)
+    cell_bytes = keep_cells * 24 * stored_values(counts.matrix) / len(counts.obs)
+    sizes = [32 * len(counts.genes) * design.n_samples + cell_bytes * len(design.cell_row) for design in designs]
+    for together in _passes(designs, sizes):
+        if keep_cells:
+            cells = counts.take_each([design.cell_row for design in together])
+            yield from ((design, sum_cells(next(cells).T.tocsr(), design)) for design in together)
+        else:
+            yield from zip(together, _one_pass(counts, together), strict=True)
 
 
 def sum_cells(by_cell: sparse.csr_array, design: Design) -> Sums:
@@ -30,13 +35,15 @@ def sum_cells(by_cell: sparse.csr_array, design: Design) -> Sums:
     return replace(Sums(*out.T.copy()), counts=by_cell)
 
 
-def _passes(designs: Sequence[Design], most_samples: int) -> Iterator[list[Design]]:
+def _passes(designs: Sequence[Design], sizes: list[float]) -> Iterator[list[Design]]:
     waiting: list[Design] = []
-    for design in designs:
-        if waiting and sum(d.n_samples for d in waiting) + design.n_samples > most_samples:
+    held = 0.0
+    for design, size in zip(designs, sizes, strict=True):
+        if waiting and held + size > PASS_BYTES:
             yield waiting
-            waiting = []
+            waiting, held = [], 0.0
         waiting.append(design)
+        held += size
     yield waiting
 
 

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from donorwise.design.design import Design
 from donorwise.files import PathLike, atomic
+from donorwise.normalize.fitted import Fitted
 from donorwise.sums.sums import Sums
 
 
@@ -27,7 +28,7 @@ def write_sums(cell_types: Iterable[tuple[Design, Sums]], path: PathLike) -> Non
                     np.save(stream, array, allow_pickle=False)
 
 
-def read_sums(path: PathLike) -> Iterator[tuple[Design, Sums]]:
+def read_sums(path: PathLike, fitted: Fitted | None = None) -> Iterator[tuple[Design, Sums]]:
     with np.load(path) as archive:
         for folder in dict.fromkeys(key.split("/")[0] for key in archive):
             stored = {field.name: archive[f"{folder}/{field.name}"] for field in fields(Design)}
@@ -37,4 +38,4 @@ def read_sums(path: PathLike) -> Iterator[tuple[Design, Sums]]:
             if f"{folder}/data" in archive:
                 parts = tuple(archive[f"{folder}/{part}"] for part in ("data", "indices", "indptr"))
                 counts = sparse.csr_array(parts, shape=(len(total), len(design.cell_row)))
-            yield design, Sums(total, squares, detected, scaled_squares, counts)
+            yield design, Sums(total, squares, detected, scaled_squares, counts, fitted)

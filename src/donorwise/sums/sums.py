@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from donorwise.normalize.fitted import Fitted
+
 _BLOCK_VALUES = 2**20  # genes x cells held densely at once
 
 
@@ -18,6 +20,7 @@ class Sums:
     detected: np.ndarray  # y > 0
     scaled_squares: np.ndarray  # y^2 / l
     counts: sparse.csr_array | None = None  # genes x cells, only where a method needs the cells themselves
+    fitted: Fitted | None = None  # the study's normalisation, where a method needs one
 
     @property
     def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -25,18 +28,23 @@ class Sums:
 
     def take(self, genes: np.ndarray | slice) -> "Sums":
         total, squares, detected, scaled_squares = (array[genes] for array in self.arrays)
-        return Sums(total, squares, detected, scaled_squares, None if self.counts is None else self.counts[genes])
+        counts = None if self.counts is None else self.counts[genes]
+        return Sums(total, squares, detected, scaled_squares, counts, self.fitted and self.fitted.take(genes))
+
+    def slices(self, by_cell: bool) -> list[slice]:
+        """Blocks of genes that can be held densely for each cell or, unless `by_cell`, for each sample."""
+        width = self.counts.shape[1] if by_cell and self.counts is not None else self.total.shape[1]
+        step = max(_BLOCK_VALUES // width, 1)
+        return [slice(start, start + step) for start in range(0, len(self.total), step)]
 
     def dense_blocks(self, by_cell: bool) -> Iterator[tuple[slice, np.ndarray]]:
         """Slices of the genes with their counts in each cell or, unless `by_cell`, totals in each sample."""
         values = self.counts if by_cell else self.total
         assert values is not None
-        step = max(_BLOCK_VALUES // values.shape[1], 1)
-        for start in range(0, len(self.total), step):
-            block = values[start : start + step]
-            yield slice(start, start + step), block if isinstance(block, np.ndarray) else block.toarray()
+        for genes in self.slices(by_cell):
+            yield genes, values[genes] if isinstance(values, np.ndarray) else values[genes].toarray()
 
     def take_samples(self, samples: np.ndarray, cell_sample: np.ndarray) -> "Sums":
         total, squares, detected, scaled_squares = (array[:, samples] for array in self.arrays)
         counts = None if self.counts is None else self.counts[:, np.flatnonzero(samples[cell_sample])]
-        return Sums(total, squares, detected, scaled_squares, counts)
+        return Sums(total, squares, detected, scaled_squares, counts, self.fitted)

@@ -1,6 +1,7 @@
 """Running a method on each cell type, and laying out its results."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,11 +9,12 @@ import pandas as pd
 from donorwise.design.checks import check_design, nothing_testable
 from donorwise.design.design import Design
 from donorwise.errors import Untestable
-from donorwise.methods.registry import Method, Options
+from donorwise.methods.options import Options
+from donorwise.methods.registry import Method
 from donorwise.notes import note, notes_about
 from donorwise.solvers.threads import serial_blas
 from donorwise.sums.sums import Sums
-from donorwise.table.adjust import benjamini_hochberg
+from donorwise.table.adjust import adjust
 
 COLUMNS = [
     *("gene", "cell_type", "log2fc", "se", "stat", "df", "pvalue", "neg_log10_p", "padj", "padj_global"),
@@ -26,6 +28,7 @@ def result_table(
     method: Method,
     options: Options,
     *,
+    seed: int = 0,
     must_test: bool = True,
 ) -> pd.DataFrame:
     """One row for each of QC's `genes` in each cell type; no gene is called yet.
@@ -33,11 +36,13 @@ def result_table(
     With `must_test`, it is an error if the method can test no cell type.
     """
     passed_qc = (genes["removed"] == "").to_numpy()
+    if not method.respects_donors:
+        note(f"{method.name} treats cells as replicates, so its p-values are too small wherever donors differ.")
     parts, problems = [], []
     for design, sums in cell_types:
         with notes_about(design.cell_type):
             try:
-                columns = fit_cell_type(sums, design, method, options, passed_qc)
+                columns = fit_cell_type(sums, design, method, options, passed_qc, seed)
             except Untestable as problem:
                 note(f"not tested, because {problem}")
                 problems.append((design, problem))
@@ -47,13 +52,13 @@ def result_table(
     if must_test and len(problems) == len(parts):
         raise nothing_testable(problems)
     table = pd.concat(parts, ignore_index=True)
-    table["padj_global"] = benjamini_hochberg(table["pvalue"].to_numpy())
+    table["padj_global"] = adjust(table["pvalue"].to_numpy(), method.adjustment)
     table["is_de"] = False
     return table[COLUMNS + [name for name in table if name not in COLUMNS]]
 
 
 def fit_cell_type(
-    sums: Sums, design: Design, method: Method, options: Options, passed_qc: np.ndarray | bool = True
+    sums: Sums, design: Design, method: Method, options: Options, passed_qc: np.ndarray | bool = True, seed: int = 0
 ) -> dict[str, np.ndarray]:
     """The columns that depend on the method."""
     check_design(design)
@@ -63,18 +68,20 @@ def fit_cell_type(
     if len(tested) == 0:
         note("no gene is detected often enough to test; see the option `min_detection`.")
         return columns
+    if options.reads is None and not design.has_cell_covariates:
+        sums = replace(sums, counts=None)
     with serial_blas():
-        fit = method.fit(sums.take(tested), design, options)
+        fit = method.fit(sums.take(tested), design, options, *[np.random.default_rng(seed)] * method.is_random)
     valid = np.isfinite(fit.log_p) & np.isfinite(fit.log2fc)
     status[tested] = np.where(valid, "ok", fit.failure)
     log_p = np.minimum(fit.log_p, 0)
-    found = {"log2fc": fit.log2fc, "se": fit.se, "stat": fit.stat, "df": fit.df}
+    found = {"log2fc": fit.log2fc, "se": fit.se, "stat": fit.stat, "df": np.where(np.isinf(fit.df), np.nan, fit.df)}
     found |= {"pvalue": np.exp(log_p), "neg_log10_p": np.abs(log_p) / np.log(10)} | fit.extra
     for name, values in found.items():
         columns.setdefault(name, np.full(len(status), np.nan))[tested] = np.where(valid, values, np.nan)
-    for name, applies in fit.flags.items():
+    for name, applies in (fit.flags | {"cells_as_replicates": valid & (not method.respects_donors)}).items():
         columns["flag"][tested[applies & valid]] += f" {name}"
-    return columns | {"padj": benjamini_hochberg(columns["pvalue"])}
+    return columns | {"padj": adjust(columns["pvalue"], method.adjustment)}
 
 
 def _untested(status: np.ndarray) -> dict[str, np.ndarray]:
@@ -91,7 +98,8 @@ def gene_status(sums: Sums, design: Design, options: Options) -> np.ndarray:
     enough = np.inf if options.enough_cells is None else options.enough_cells
     rare = detected <= min(options.min_detection * n_cells, enough)
     constant = n_cells * sums.squares.sum(axis=1) == sums.total.sum(axis=1) ** 2
-    return np.select([rare, constant], ["low_expression", "constant"], "ok")
+    no_values = False if sums.fitted is None else ~sums.fitted.covered
+    return np.select([rare, constant, no_values], ["low_expression", "constant", "not_normalized"], "ok")
 
 
 def _describe(sums: Sums, design: Design, method_flags: np.ndarray) -> dict[str, np.ndarray]:

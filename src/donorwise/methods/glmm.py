@@ -1,5 +1,6 @@
-"""What the two GLIMES models share: strata from sums or cells, and genes that separate the groups."""
+"""What the mixed models of counts share: strata from sums or cells, and genes that separate the groups."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,16 +9,21 @@ from donorwise.design.algebra import indicators
 from donorwise.design.design import Design
 from donorwise.design.mixed import mixed_model
 from donorwise.methods.fit import Fit
-from donorwise.methods.registry import MixedOptions
+from donorwise.methods.options import MixedOptions
 from donorwise.solvers.lmm import LinearMixedModel
-from donorwise.solvers.pql import Strata, fit_pql, score_test
+from donorwise.solvers.pql import PqlFit, Strata, fit_pql, score_test
 from donorwise.solvers.tails import log_p_t
 from donorwise.sums.sums import Sums
 
+# From a model, its data and nlme's df, if they hold: the fit, and the genes whose Wald test is unsound.
+Solver = Callable[[LinearMixedModel, Strata, int | None], tuple[PqlFit, np.ndarray]]
 
-def fit_glmm(sums: Sums, design: Design, options: MixedOptions, *, binomial: bool, offset: bool) -> Fit:
+
+def fit_glmm(
+    sums: Sums, design: Design, options: MixedOptions, *, binomial: bool, offset: bool, solver: Solver = fit_pql
+) -> Fit:
     mixed = mixed_model(design, options.random)
-    model = LinearMixedModel.of(mixed.fixed, mixed.nested, mixed.crossed, len(design.cell_row))
+    model = LinearMixedModel(mixed.fixed, mixed.nested, mixed.crossed, len(design.cell_row))
     is_test = mixed.fixed[:, -1] == 1
     constant = binomial & (sums.detected.sum(axis=1) == len(design.cell_row))
     results, sums = [], sums.take(~constant)
@@ -27,7 +33,8 @@ def fit_glmm(sums: Sums, design: Design, options: MixedOptions, *, binomial: boo
             if mixed.by_cell
             else _sample_strata(sums.take(genes), design, binomial, offset)
         )
-        results.append(_fit_block(model, strata, is_test, mixed.df, _is_patchy(sums.detected[genes], design, binomial)))
+        patchy = _is_patchy(sums.detected[genes], design, binomial)
+        results.append(_fit_block(solver, model, strata, is_test, mixed.df, patchy))
     estimate, se, stat, df = fitted = np.full((4, len(constant)), np.nan)
     fitted[:, ~constant] = np.hstack([np.empty((4, 0)), *results])
     failure = np.where(constant, "constant", "not_converged")
@@ -42,22 +49,30 @@ def _is_patchy(detected: np.ndarray, design: Design, binomial: bool) -> np.ndarr
     return silent.mean(axis=1) > 0.5
 
 
-def _fit_block(
-    model: LinearMixedModel, strata: Strata, is_test: np.ndarray, exact_df: int | None, patchy: np.ndarray
-) -> np.ndarray:
-    """Estimate, se, t and df, each with one entry for each gene."""
-    # A group with no count (or no zero) has an infinite effect, which half a count makes finite.
-    half_count = np.zeros(strata.total.shape)
+def half_count(strata: Strata, is_test: np.ndarray) -> np.ndarray:
+    """A group with no count (or no zero) has an infinite effect, which adding this to the totals makes finite."""
+    added = np.zeros(strata.total.shape)
     for group in (is_test, ~is_test):
         total, share = strata.total[:, group].sum(axis=1), group * strata.exposure / strata.exposure[group].sum()
-        half_count[total == 0] += 0.5 * share
-        half_count[strata.binomial & (total == strata.cells[group].sum())] -= 0.5 * share
-    squares = strata.squares + half_count * strata.cells / strata.exposure
-    (estimate, se, df), slow = fit_pql(
-        model, replace(strata, total=strata.total + half_count, squares=squares), exact_df
-    )
+        added[total < 0.5] += 0.5 * share
+        added[strata.binomial & (total > strata.cells[group].sum() - 0.5)] -= 0.5 * share
+    return added
+
+
+def _fit_block(
+    solver: Solver,
+    model: LinearMixedModel,
+    strata: Strata,
+    is_test: np.ndarray,
+    exact_df: int | None,
+    patchy: np.ndarray,
+) -> np.ndarray:
+    """Estimate, se, t and df, each with one entry for each gene."""
+    added = half_count(strata, is_test)
+    squares = strata.squares + added * strata.cells / strata.exposure
+    (estimate, se, df), slow = solver(model, replace(strata, total=strata.total + added, squares=squares), exact_df)
     stat = estimate / se
-    unsound = half_count.any(axis=1) | slow | patchy
+    unsound = added.any(axis=1) | slow | patchy
     score = score_test(model, strata.take(unsound), exact_df)
     stat[unsound], df[unsound] = np.sign(estimate[unsound]) * np.abs(score.estimate / score.se), score.df
     return np.stack([estimate, se, stat, df])

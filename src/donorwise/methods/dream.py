@@ -1,0 +1,64 @@
+"""dream: voom's precision weights, a linear mixed model of each donor's log CPM, and a moderated test.
+
+Where no random term applies, this is limma's voom.
+"""
+
+import numpy as np
+from statsmodels.nonparametric.smoothers_lowess import lowess
+
+from donorwise.design.design import Design
+from donorwise.design.mixed import mixed_units
+from donorwise.methods.fit import Fit
+from donorwise.methods.options import DreamOptions
+from donorwise.methods.pseudobulk import bounded, pseudobulk, uses_library_sizes
+from donorwise.solvers.lmm import LinearFit, LinearMixedModel
+from donorwise.solvers.lmm_kernel import OBSERVED_DF, REML
+from donorwise.solvers.moderation import moderate
+from donorwise.solvers.tails import log_p_t
+from donorwise.solvers.tmm import effective_library_sizes
+from donorwise.sums.sums import Sums
+
+_FEWEST_FOR_TREND = 10
+_STEP = 1e-3
+_LEAST_DF = 0.1  # below which a variance would swamp the prior's moments, and tell nothing
+
+
+def fit(sums: Sums, design: Design, options: DreamOptions) -> Fit:
+    units, mixed = mixed_units(design, options.random)
+    counts, _, added_variance = pseudobulk(sums, design, units, design.cell_library)
+    library = units.pool(design.library)
+    if not uses_library_sizes(counts, library, design):
+        library = effective_library_sizes(counts)
+    depth = np.log2((library + 1) / 1e6)
+    log_cpm = np.log2(counts + 0.5) - depth
+
+    is_mixed, n_units = bool(mixed.nested), len(depth)
+    model = LinearMixedModel(mixed.fixed, mixed.nested or [np.zeros(n_units, dtype=int)], mixed.crossed, n_units)
+    first = model.fit(log_cpm, optimise=is_mixed)
+    sd = np.sqrt(first.rss / n_units if is_mixed else first.scale)
+    weights = _precision(log_cpm.mean(axis=1) + depth.mean(), sd, first.fitted + depth)
+
+    own = model.fit(log_cpm, weights, optimise=is_mixed, criterion=REML, df_rule=OBSERVED_DF)
+    residual_df = _effective_df(model, log_cpm, weights, own)
+    scale, prior_df = moderate(own.scale, residual_df)
+    df = np.minimum(own.df + prior_df, np.inf if is_mixed else residual_df.sum())  # only limma has a cap
+    effect, se = own.coefficients[:, -1], np.sqrt(scale * own.unscaled + added_variance / np.log(2) ** 2)
+    return bounded(Fit(effect, se, effect / se, df, log_p_t(effect / se, df)), counts, units.strata)
+
+
+def _precision(level: np.ndarray, sd: np.ndarray, log_counts: np.ndarray) -> np.ndarray:
+    """One over the variance that the genes' trend gives each fitted count."""
+    if len(np.unique(level)) < _FEWEST_FOR_TREND:
+        return np.ones(log_counts.shape)
+    trend = lowess(np.sqrt(sd), level, frac=0.5, delta=0.01 * np.ptp(level))
+    return np.maximum(np.interp(log_counts, *trend.T), 1e-2) ** -4
+
+
+def _effective_df(model: LinearMixedModel, y: np.ndarray, weights: np.ndarray, own: LinearFit) -> np.ndarray:
+    """tr (I - H)^2, for the hat matrix H, from how the log determinants change as all ratios grow together."""
+    below, above = (
+        model.fit(y, weights, ratios=own.ratios * factor, optimise=False, criterion=REML).log_det
+        for factor in (1 - _STEP, 1 + _STEP)
+    )
+    df = own.residual_df - (above - below) / _STEP - (above - 2 * own.log_det + below) / _STEP**2
+    return np.where(df > _LEAST_DF, df, 0)

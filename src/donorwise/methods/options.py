@@ -1,0 +1,130 @@
+"""The options of each method."""
+
+import math
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from donorwise.config.base import OneOrMore, Section
+
+Normalization = Literal["counts", "log_counts", "cpm", "log_cpm", "lognorm", "log_scaled", "vst"]
+FITTED = ("vst",)  # on the whole study
+Variant = Literal["corrected", "paper"]  # `paper` keeps the faults that a published figure depends on
+Terms = Annotated[OneOrMore[Literal["donor", "sample", "batch"]], Field(min_length=1)]
+
+
+class Options(Section):
+    """A gene is tested if it has a count in more than `min_detection` of the cells, or `enough_cells` of them."""
+
+    min_detection: float = Field(default=0.05, ge=0, lt=1)
+    enough_cells: NonNegativeInt | None = 150
+
+    @property
+    def reads(self) -> Normalization | None:
+        """The values of each cell that the method needs, if sums won't do."""
+        return getattr(self, "input", None)
+
+
+class DonorwiseOptions(Options):
+    scale: Literal["relative", "absolute"] = "relative"
+    factors: int = Field(default=4, ge=0, le=20)
+    threshold: NonNegativeFloat = math.log2(1.5)
+
+
+class EdgerOptions(Options):
+    variant: Literal["ql", "lrt"] = "ql"
+    input: Literal["counts", "cpm"] = "counts"
+
+    @property
+    def reads(self) -> Normalization | None:
+        return None if self.input == "counts" else self.input
+
+
+class DreamOptions(Options):
+    random: Terms = Field(default=["donor", "sample", "batch"])
+
+
+class MixedOptions(DreamOptions):
+    enough_cells: NonNegativeInt | None = None
+
+
+class PoissonOptions(MixedOptions):
+    offset: bool = False
+
+
+class AsymptoticOptions(MixedOptions):
+    """For models whose originals test as if there were many samples."""
+
+    small_sample: bool | None = None
+
+    @property
+    def is_small_sample(self) -> bool:
+        """By default, a model without the donor is the original's, and keeps its test."""
+        return "donor" in self.random if self.small_sample is None else self.small_sample
+
+
+class MmPoissonOptions(AsymptoticOptions):
+    variant: Variant = "corrected"
+
+    @property
+    def reads(self) -> Normalization | None:
+        return "counts" if self.variant == "paper" else None
+
+
+class MmVstOptions(AsymptoticOptions):
+    variant: Variant = "corrected"
+
+    @property
+    def reads(self) -> Normalization:
+        return "vst"
+
+
+class MastOptions(Options):
+    enough_cells: NonNegativeInt | None = None
+    input: Literal["log_cpm", "log_counts"] = "log_cpm"
+    cdr: bool = True
+
+
+class MastMixedOptions(AsymptoticOptions):
+    input: Literal["log_cpm", "log_counts"] = "log_cpm"
+    cdr: bool | None = None
+
+
+class WilcoxonOptions(Options):
+    input: Normalization = "lognorm"
+    version: int = Field(default=4, ge=4, le=5)
+    min_log2fc: NonNegativeFloat = 0
+    min_pct: float = Field(default=0, ge=0, le=1)
+
+
+class TtestOptions(Options):
+    input: Normalization = "log_counts"
+
+
+class DistinctOptions(Options):
+    input: Normalization = "log_scaled"
+
+
+class DrawOptions(Options):
+    draws: int = Field(default=10_000, ge=10, le=1_000_000)
+    max_draws: int = Field(default=100_000, ge=10, le=10_000_000)
+    variant: Variant = "corrected"
+
+
+class BootstrapOptions(DrawOptions):
+    cells: int = Field(default=200, ge=1, le=10_000)
+    small_sample: bool = True
+
+    @property
+    def reads(self) -> Normalization:
+        return "cpm"
+
+
+class ScviOptions(Options):
+    epochs: PositiveInt | None = None
+    delta: PositiveFloat = 0.25
+    device: Literal["auto", "cpu", "gpu"] = "auto"
+
+    @property
+    def reads(self) -> Normalization:
+        return "counts"
