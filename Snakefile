@@ -1,10 +1,12 @@
-"""donorwise: read -> QC -> design -> sums -> method -> calls -> nulls, enrichment -> report."""
+"""donorwise: read -> QC -> clusters, normalisations -> sums -> variance, methods -> nulls, enrichment -> report."""
 
 
 include: "rules/common.smk"
 include: "rules/data.smk"
 include: "rules/qc.smk"
+include: "rules/clustering.smk"
 include: "rules/normalize.smk"
+include: "rules/variance.smk"
 include: "rules/de.smk"
 include: "rules/nulls.smk"
 include: "rules/enrichment.smk"

@@ -26,11 +26,11 @@ def once(task: Callable[[], object]) -> float:
 
 @contextmanager
 def threads(n: int) -> Iterator[None]:
-    os.environ["NUMBA_NUM_THREADS"] = str(n)
+    os.environ["DONORWISE_THREADS"] = str(n)
     try:
         yield
     finally:
-        del os.environ["NUMBA_NUM_THREADS"]
+        del os.environ["DONORWISE_THREADS"]
 
 
 def run_r(script: str, *arguments: object, rscript: str = "Rscript") -> str:

@@ -1,5 +1,5 @@
 # Usage: Rscript methods_speed.R FOLDER METHOD GENES. Prints the original's seconds for FOLDER's tested genes.
-# With fewer GENES than those, it is timed on that many and on five, and the line through the two is extended.
+# With fewer GENES than those, it is timed on that many and on a few, and the line through the two is extended.
 arguments <- commandArgs(trailingOnly = TRUE)
 all_counts <- as(Matrix::readMM(file.path(arguments[1], "counts.mtx")), "CsparseMatrix")
 dimnames(all_counts) <- list(paste0("g", seq_len(nrow(all_counts))), paste0("c", seq_len(ncol(all_counts))))
@@ -62,7 +62,8 @@ seconds <- function(n) {
   taken
 }
 n <- min(as.integer(arguments[3]), nrow(all_counts))
-invisible(seconds(5)) # loads the packages
-few <- seconds(5)
+base <- if (arguments[2] == "deseq2") 50 else 5 # DESeq2's trend needs more
+invisible(seconds(base)) # loads the packages
+few <- seconds(base)
 many <- seconds(n)
-cat(many + (many - few) / (n - 5) * (nrow(all_counts) - n))
+cat(many + (many - few) / (n - base) * (nrow(all_counts) - n))

@@ -13,6 +13,8 @@ studies:
         term: GO:0051607 # defense response to virus: the genes with an effect come from it
     donor: donor # the cell column that holds the replicate
     qc: {min_genes: 200, max_mito: 0.2}
+    clustering: {k: 4} # HIPPO; adds the cell column `hippo`
+    normalizations: [cpm, lognorm, vst, integrated]
     comparisons:
       treated_vs_control:
         condition: condition

@@ -15,11 +15,13 @@ dependencies:
   - pyyaml >=6
   - scanpy >=1.11
   - scikit-image >=0.23
+  - scikit-learn >=1.4
   - scipy >=1.13
   - seaborn >=0.13
   - statsmodels >=0.14
   - threadpoolctl >=3.1
   - tqdm >=4.66
+  - umap-learn >=0.5.7
   - pip
   - pip:
       - gseapy ==1.3.1

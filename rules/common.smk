@@ -16,7 +16,14 @@ from donorwise.config.analysis import Columns
 from donorwise.config.file import read_config
 from donorwise.config.study import CURRENT_GO, SHIPPED_GO, Config
 from donorwise.errors import INPUT_ERROR_EXIT, InputError
-from donorwise.layout import NULL_TABLES, StudyFiles, input_error_file
+from donorwise.layout import (
+    CLUSTER_TABLES,
+    EFFECT_TABLES,
+    NORMALIZATION_TABLES,
+    NULL_TABLES,
+    StudyFiles,
+    input_error_file,
+)
 from donorwise.methods.options import FITTED
 from donorwise.methods.registry import METHODS
 from donorwise.workflow.fingerprint import fingerprint
@@ -59,6 +66,7 @@ FIT_THREADS = max(1, min(8, (workflow.resource_settings.cores or 8) // 2))  # le
 wildcard_constraints:
     study="|".join(map(re.escape, CONFIG.studies)),
     comparison="[^/]+",
+    file=r"\w+",
     method="|".join(METHODS),
     normalization="|".join(FITTED),
 
@@ -111,23 +119,16 @@ def method_environment(wildcards):
 
 def data_file(wildcards):
     data, files = study(wildcards).data, files_of(wildcards.study)
-    return data.path or (files.downloaded if data.url else files.simulated)
+    return data.path or (files.downloaded if data.url else files.converted if data.reader else files.simulated)
+
+
+def cluster_labels(wildcards, *columns):
+    """The table of clusters, if any of the cell `columns` is in it."""
+    return files_of(wildcards.study).clustering("labels") if study(wildcards).needs_clusters(*columns) else []
 
 
 def gmt_files(wildcards):
     return [path for path in study(wildcards).enrichment.gene_sets or [] if path not in (SHIPPED_GO, CURRENT_GO)]
-
-
-def report_inputs(wildcards):
-    files, settings = files_of(wildcards.study), study(wildcards)
-    found = [files.qc_samples, files.gene_sets, files.notes("qc"), files.notes("gene_sets")]
-    for comparison in settings.comparisons:
-        found += [files.design(comparison), files.notes(f"sums/{comparison}")]
-        for method in settings.methods:
-            found += [files.de(comparison, method), files.enrichment(comparison, method)]
-            found += [files.notes(f"fit/{comparison}/{method}")]
-        found += [files.nulls(table, comparison, method) for method in settings.assessed for table in NULL_TABLES]
-    return found
 
 
 def stamps(*paths):

@@ -32,3 +32,39 @@ rule simulate:
         ENVIRONMENT
     script:
         "../scripts/simulate.py"
+
+
+use rule download as download_published with:
+    output:
+        FILES.published(),
+    params:
+        url=setting("data", "files", "{file}", "url"),
+        sha256=setting("data", "files", "{file}", "sha256"),
+    log:
+        FILES.log("download/{file}"),
+
+
+def published_files(wildcards):
+    files = study(wildcards).data.files
+    return {name: file.path or files_of(wildcards.study).published(name) for name, file in files.items()}
+
+
+rule convert:
+    input:
+        unpack(published_files),
+    output:
+        data=FILES.converted,
+        notes=FILES.notes("convert"),
+    params:
+        reader=setting("data", "reader"),
+        stamps=lambda wildcards: stamps(*(file.path for file in study(wildcards).data.files.values())),
+        code=lambda wildcards: fingerprint("convert", f"read/published/{study(wildcards).data.reader}.py"),
+    log:
+        FILES.log("convert"),
+    resources:
+        mem_mb=memory(4000),
+        runtime=60,
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/convert.py"

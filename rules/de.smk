@@ -1,7 +1,20 @@
+def splits_counts(wildcards):
+    return study(wildcards).splits_counts(wildcards.comparison)
+
+
+def tested_clusters(wildcards):
+    if splits_counts(wildcards):
+        return files_of(wildcards.study).half_labels
+    comparison = study(wildcards).comparisons[wildcards.comparison]
+    return cluster_labels(wildcards, comparison.condition, comparison.by, *comparison.subset)
+
+
 rule sums:
     input:
         data=data_file,
         cells=FILES.qc_cells,
+        clusters=tested_clusters,
+        seen_clusters=lambda wildcards: cluster_labels(wildcards, "hippo") if splits_counts(wildcards) else [],
     output:
         sums=FILES.sums(),
         design=FILES.design(),
@@ -10,6 +23,7 @@ rule sums:
         layer=setting("data", "layer"),
         columns=columns(),
         comparison=setting("comparisons", "{comparison}"),
+        seed=lambda wildcards: CONFIG.seed if splits_counts(wildcards) else 0,
         code=fingerprint("sums"),
     log:
         FILES.log("sums/{comparison}"),
@@ -23,7 +37,7 @@ rule sums:
         "../scripts/sums.py"
 
 
-# Apart from `sums`, so that only a method that needs the cells pays for them.
+# Apart from `sums`, so that a method that needs only sums does not wait for the cells.
 use rule sums as cells with:
     output:
         sums=FILES.cells(),

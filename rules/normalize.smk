@@ -1,18 +1,101 @@
+def integration_column(wildcards):
+    settings = study(wildcards)
+    return (settings.integrate_by or settings.batch or settings.donor) if wildcards.normalization == "integrated" else ""
+
+
+def study_normalizations(wildcards):
+    return [files_of(wildcards.study).fitted(name) for name in study(wildcards).variants if name in FITTED]
+
+
 rule fit_normalization:
     input:
         data=data_file,
         cells=FILES.qc_cells,
     output:
-        FILES.fitted(),
+        fitted=FILES.fitted(),
+        notes=FILES.notes("normalization/{normalization}"),
     params:
         layer=setting("data", "layer"),
+        integrate_by=integration_column,
         code=fingerprint("fit_normalization"),
     log:
         FILES.log("fit_normalization/{normalization}"),
+    priority: 1
+    threads: FIT_THREADS
     resources:
-        mem_mb=memory(3000),
-        runtime=120,
+        mem_mb=memory(3000, 5),
+        runtime=240,
     conda:
         ENVIRONMENT
     script:
         "../scripts/fit_normalization.py"
+
+
+rule integrated_values:
+    input:
+        data=data_file,
+        cells=FILES.qc_cells,
+        fitted=FILES.fitted("integrated"),
+    output:
+        FILES.integrated,
+    params:
+        layer=setting("data", "layer"),
+        code=fingerprint("integrated_values"),
+    log:
+        FILES.log("integrated_values"),
+    resources:
+        mem_mb=memory(1500, 2),
+        runtime=30,
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/integrated_values.py"
+
+
+rule normalization_summary:
+    input:
+        data=data_file,
+        cells=FILES.qc_cells,
+        clusters=lambda wildcards: cluster_labels(wildcards, study(wildcards).kind_column),
+        fitted=study_normalizations,
+    output:
+        **{table: FILES.normalization(table) for table in NORMALIZATION_TABLES},
+    params:
+        layer=setting("data", "layer"),
+        variants=lambda wildcards: study(wildcards).variants,
+        cell_type=lambda wildcards: study(wildcards).kind_column,
+        genes=setting("show_genes"),
+        seed=CONFIG.seed,
+        code=fingerprint("normalization_summary"),
+    log:
+        FILES.log("normalization_summary"),
+    priority: 1
+    resources:
+        mem_mb=memory(3000),
+        runtime=60,
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/normalization_summary.py"
+
+
+rule normalization_effects:
+    input:
+        sums=FILES.cells(),
+        genes=FILES.qc_genes,
+        fitted=study_normalizations,
+    output:
+        [FILES.effects(table) for table in EFFECT_TABLES],
+    params:
+        variants=lambda wildcards: study(wildcards).variants,
+        code=fingerprint("normalization_effects", "methods/ttest.py", "methods/poisson_glmm.py"),
+    log:
+        FILES.log("normalization_effects/{comparison}"),
+    threads: FIT_THREADS
+    resources:
+        mem_mb=memory(2000, 2),
+        runtime=120,
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/normalization_effects.py"

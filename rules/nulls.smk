@@ -1,13 +1,11 @@
 rule nulls:
     input:
-        data=data_file,
-        sums=FILES.sums(),
+        sums=FILES.cells(),
         fitted=method_normalization,
         genes=FILES.qc_genes,
     output:
         **{table: FILES.nulls(table) for table in NULL_TABLES},
     params:
-        layer=setting("data", "layer"),
         options=method_options,
         nulls=lambda wildcards: study(wildcards).nulls.model_dump(exclude={"methods"}),
         seed=CONFIG.seed,

@@ -24,6 +24,11 @@ rule qc:
         "../scripts/qc.py"
 
 
+def sample_conditions(wildcards):
+    conditions = {comparison.condition for comparison in study(wildcards).comparisons.values()}
+    return sorted(name for name in conditions if not study(wildcards).needs_clusters(name))
+
+
 # Apart from `qc`, because its samples follow the comparisons, and a new comparison must not refit the others.
 rule qc_samples:
     input:
@@ -33,7 +38,7 @@ rule qc_samples:
         FILES.qc_samples,
     params:
         columns=columns("batch", "sample"),
-        conditions=lambda wildcards: sorted({c.condition for c in study(wildcards).comparisons.values()}),
+        conditions=sample_conditions,
         code=fingerprint("qc_samples"),
     log:
         FILES.log("qc_samples"),

@@ -13,7 +13,7 @@ from donorwise.notes import collect_notes
 
 @contextmanager
 def job(snakemake):
-    os.environ["NUMBA_NUM_THREADS"] = str(snakemake.threads)
+    os.environ["DONORWISE_THREADS"] = str(snakemake.threads)
     subject = "/".join(snakemake.wildcards)
     with Path(snakemake.log[0]).open("w", encoding="utf-8") as log, collect_notes() as notes:
         try:
@@ -29,3 +29,16 @@ def job(snakemake):
     if path := snakemake.output.get("notes"):
         Path(path).write_text("".join(f"{text}\n" for text in notes), encoding="utf-8")
         print(*(f"{subject}: {text}\n" for text in notes), sep="", end="", file=sys.stderr)
+
+
+@contextmanager
+def study_counts(snakemake):
+    """The study's counts, with any clusters as cell columns, and QC's table of the cells."""
+    from donorwise.clustering.halves import with_clusters
+    from donorwise.files import read_table
+    from donorwise.read.h5ad import open_counts
+
+    with open_counts(snakemake.input.data, snakemake.params.layer) as counts:
+        if path := snakemake.input.get("clusters"):
+            counts = with_clusters(counts, read_table(path))
+        yield counts, read_table(snakemake.input.cells)

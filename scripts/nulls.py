@@ -5,7 +5,6 @@ from donorwise.files import read_table, write_table
 from donorwise.methods.registry import find_method
 from donorwise.normalize.fitted import read_fitted
 from donorwise.nulls.assess import assess
-from donorwise.read.h5ad import open_counts
 from donorwise.sums.store import read_sums
 
 from _job import job
@@ -14,9 +13,8 @@ with job(snakemake):
     params, method = snakemake.params, find_method(snakemake.wildcards.method)
     passed_qc = (read_table(snakemake.input.genes)["removed"] == "").to_numpy()
     settings = (method, method.options.parse(params.options), Nulls.parse(params.nulls), params.seed)
-    with open_counts(snakemake.input.data, params.layer) as counts:
-        cell_types = read_sums(snakemake.input.sums, read_fitted(snakemake.input.fitted))
-        found = [assess(counts, *cell_type, passed_qc, *settings) for cell_type in cell_types]
+    cell_types = read_sums(snakemake.input.sums, read_fitted(snakemake.input.fitted))
+    found = [assess(*cell_type, passed_qc, *settings) for cell_type in cell_types]
     for name, path in snakemake.output.items():
         tables = [getattr(assessment, name) for assessment in found]
         write_table(pd.concat([table for table in tables if len(table)] or tables), path)

@@ -1,4 +1,4 @@
-from donorwise.config.study import Simulation
+from donorwise.config.data import Simulation
 from donorwise.files import atomic
 from donorwise.simulate.study import simulate_study
 

@@ -87,7 +87,7 @@ def test_the_order_of_cells_and_genes_changes_nothing(name, seed, samples):
 def test_threads_change_nothing(method, monkeypatch):
     cells, tables = simulate(genes=200), []
     for threads in ("1", "3"):
-        monkeypatch.setenv("NUMBA_NUM_THREADS", threads)
+        monkeypatch.setenv("DONORWISE_THREADS", threads)
         tables.append(de(cells, method=method))
     pd.testing.assert_frame_equal(*tables, check_exact=True)
 
@@ -302,3 +302,46 @@ def test_donors_that_differ_give_no_false_calls(name, samples):
     table = de(simulate(samples, effect=0, genes=1000, cells=40, sample_sd=0.3, seed=7), batch="batch", method=name)
     assert 0.015 < (table["pvalue"] < 0.05).mean() < 0.071  # three standard errors above 0.05
     assert table["is_de"].sum() <= 1
+
+
+@each_donor_method
+@pytest.mark.parametrize("sizes", [(2, 30), (4, 40)])
+def test_a_small_group_beside_a_large_one_gives_no_false_calls(method, sizes):
+    samples = [(f"{group}{d}", group, "b") for group, n in zip(("stim", "ctrl"), sizes, strict=True) for d in range(n)]
+    assert de(simulate(samples, effect=0, genes=500), method=method)["is_de"].sum() <= 2
+
+
+@pytest.mark.parametrize("name", ["dream", "mast_mixed", "mm_vst", "mm_poisson"])
+def test_batches_inside_the_groups_give_no_false_calls(name):
+    samples = [(f"d{d}", ("ctrl", "stim")[d // 4 % 2], f"b{d // 4}") for d in range(16)]
+    assert de(simulate(samples, effect=0, genes=1000, batch_sd=0.6), batch="batch", method=name)["is_de"].sum() <= 1
+
+
+@pytest.mark.parametrize("name", ["mast_mixed", "mm_poisson"])
+@pytest.mark.parametrize(("n_cells", "seed"), [(4, 4), (12, 0), (12, 1)])
+def test_few_cells_give_no_diverged_fit(name, n_cells, seed):
+    samples = [(f"d{d}", group, "b") for d in range(3) for group in ("ctrl", "stim")]
+    table = de(simulate(samples, effect=0, genes=1000, cells=n_cells, seed=seed), method=name)
+    assert table.filter(regex="log2(fc|_odds)").abs().max(axis=None) < 50
+    assert not table["is_de"].any()
+
+
+@pytest.mark.parametrize("name", sorted(RELATIVE_TO_LIBRARY))
+def test_two_genes_are_not_normalised_by_themselves(cells, name):
+    with pytest.raises(InputError, match="own counts"):
+        de(cells[:, :2], method=name)
+
+
+@pytest.mark.parametrize("name", ["permutation", "bootstrap", "distinct"])
+def test_renaming_the_donors_changes_no_draw(name):
+    cells = simulate(unpaired(18))
+    renamed = with_columns(cells, donor=cells.obs["donor"].str[::-1])
+    assert_same(de(cells, method=name), de(renamed, method=name))
+
+
+@pytest.mark.parametrize("name", ["donorwise", "deseq2", "edger", "dream"])
+def test_a_group_of_a_few_cells_gives_no_false_calls(name):
+    cells, rng = simulate(unpaired(8), effect=0, genes=1000, cells=300), np.random.default_rng(0)
+    group = np.where(cells.obs.groupby("donor").cumcount() < 3, "stim", "ctrl")
+    shallow = anndata.AnnData(rng.binomial(cells.X.toarray(), 0.1), cells.obs.assign(group=group))
+    assert de(shallow, method=name)["is_de"].sum() <= 2

@@ -34,8 +34,10 @@ def prepared(cells, groups=GROUPS, vst=False, **columns):
     comparison = Comparison.parse({key: value for key, value in groups.items() if key != "donor"})
     with open_counts(cells) as counts:
         screened = screen(counts, columns, QC()).cells
-        design, sums = next(sum_counts(counts, build_designs(counts.obs, screened, columns, comparison)))
-        return counts, design, replace(sums, fitted=fit_normalization("vst", counts, screened) if vst else None)
+        design, sums = next(
+            sum_counts(counts, build_designs(counts.obs, screened, columns, comparison), keep_cells=True)
+        )
+        return design, replace(sums, fitted=fit_normalization("vst", counts, screened) if vst else None)
 
 
 def assessed(data, name="donorwise", seed=0, nulls=None, **options):
@@ -93,7 +95,7 @@ def test_the_seed_fixes_the_draws(cells):
 
 @given(seeds, st.sampled_from([PAIRS, unpaired(16, 2), PAIRS + unpaired(8, 2)]))
 def test_splits_are_distinct_keep_pairs_and_are_even_within_groups_and_batches(seed, samples):
-    _, design, _ = prepared(simulate(samples, cells=2), batch="batch")
+    design, _ = prepared(simulate(samples, cells=2), batch="batch")
     splits = donor_splits(design, 12, np.random.default_rng(seed))
     assert len({(split.is_test ^ split.is_test[0]).tobytes() for split in splits}) == 12
     for split in splits:
@@ -104,7 +106,7 @@ def test_splits_are_distinct_keep_pairs_and_are_even_within_groups_and_batches(s
 
 @given(seeds, st.booleans())
 def test_false_pairs_join_two_donors_of_one_group_and_batch(seed, in_test):
-    _, design, _ = prepared(simulate(PAIRS, cells=2), batch="batch")
+    design, _ = prepared(simulate(PAIRS, cells=2), batch="batch")
     paired, samples = false_pairs(design, in_test, np.random.default_rng(seed))
     assert set(design.is_test[samples]) == {in_test}
     assert paired.pairing == "paired"
@@ -115,7 +117,7 @@ def test_false_pairs_join_two_donors_of_one_group_and_batch(seed, in_test):
 
 @given(seeds)
 def test_a_cell_split_halves_each_sample(seed):
-    _, design, _ = prepared(simulate(unpaired(6)))
+    design, _ = prepared(simulate(unpaired(6)))
     split = cell_split(design, np.random.default_rng(seed))
     assert np.abs(split.cells[split.is_test] - split.cells[~split.is_test]).max() <= 1
 

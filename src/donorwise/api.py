@@ -13,6 +13,7 @@ from donorwise.design.build import build_designs
 from donorwise.files import PathLike
 from donorwise.methods.options import FITTED
 from donorwise.methods.registry import DEFAULT_METHODS, find_method
+from donorwise.normalize.study import fit_normalization
 from donorwise.notes import collect_notes
 from donorwise.qc.filters import screen
 from donorwise.read.h5ad import open_counts
@@ -36,6 +37,7 @@ def de(
     covariates: Sequence[str] = (),
     layer: str | None = None,
     library_size: str | None = None,
+    integrate_by: str | None = None,
     subset: Mapping[str, Any] | None = None,
     calls: Mapping[str, float] | None = None,
     seed: int = 0,
@@ -62,6 +64,8 @@ def de(
         The matrix of raw counts: a layer's name, ``"X"`` or ``"raw.X"``. By default it is looked for.
     library_size
         A cell column with each cell's total count, for data that holds only some genes.
+    integrate_by
+        The cell column to integrate over, for ``input="integrated"``; by default the batch, else the donor.
     subset
         Cell columns, each with the level or levels to keep.
     calls
@@ -98,9 +102,7 @@ def de(
         designs = build_designs(counts.obs, screened.cells, columns, comparison)
         fitted = None
         if settings.reads in FITTED:
-            from donorwise.normalize.study import fit_normalization  # slow to import, and seldom needed
-
-            fitted = fit_normalization(settings.reads, counts, screened.cells)
+            fitted = fit_normalization(settings.reads, counts, screened.cells, integrate_by or batch or columns.donor)
         summed = sum_counts(counts, designs, keep_cells=settings.reads is not None)
         cell_types = ((design, replace(sums, fitted=fitted)) for design, sums in summed)
         table = result_table(cell_types, screened.genes, chosen, settings, seed=reading.seed)

@@ -51,6 +51,7 @@ def run(config: Path, outdir: str | None, cores: str, snakemake_flags: tuple[str
 @click.option("--covariate", "covariates", multiple=True, metavar="COLUMN", help="Adjust for this; repeatable.")
 @click.option("--layer", metavar="NAME", help="The matrix of raw counts; by default it is looked for.")
 @click.option("--library-size", metavar="COLUMN", help="Total counts, for a file that holds only some genes.")
+@click.option("--integrate-by", metavar="COLUMN", help="For input=integrated; by default the batch or the donor.")
 @click.option("--subset", multiple=True, metavar="COLUMN=LEVEL", help="Keep only these cells; repeatable.")
 @click.option("--call", "calls", multiple=True, metavar="KEY=VALUE", help="A threshold for is_de: log2fc=1.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)

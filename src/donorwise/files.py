@@ -1,7 +1,7 @@
 """Writing outputs whole or not at all, and reading our own tables back."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +14,7 @@ PathLike = str | os.PathLike[str]
 _TEXT_COLUMNS = (
     *("gene", "symbol", "cell", "cell_type", "donor", "sample", "batch", "group"),
     *("status", "null", "flag", "removed", "collection", "term", "name", "genes"),
+    *("hippo_type", "hippo_name", "normalization", "values"),
 )
 
 
@@ -38,13 +39,19 @@ def write_table(table: pd.DataFrame, path: PathLike) -> None:
         table.to_csv(scratch, sep="\t", index=False)
 
 
-def read_table(path: PathLike) -> pd.DataFrame:
-    blank_is_missing = {name: [""] for name in pd.read_csv(path, sep="\t", nrows=0) if name not in _TEXT_COLUMNS}
+def read_lines(path: PathLike) -> list[str]:
+    return Path(path).read_text(encoding="utf-8").splitlines()
+
+
+def read_table(path: PathLike, numbers: Collection[str] | None = None) -> pd.DataFrame:
+    """Where the columns are the user's own, name the `numbers`, and all others are text."""
+    columns = pd.read_csv(path, sep="\t", nrows=0).columns
+    text = _TEXT_COLUMNS if numbers is None else columns.difference(list(numbers))
     return pd.read_csv(
         path,
         sep="\t",
-        dtype=dict.fromkeys(_TEXT_COLUMNS, str),
+        dtype=dict.fromkeys(text, str),
         keep_default_na=False,
-        na_values=blank_is_missing,
+        na_values={name: [""] for name in columns if name not in text},
         float_precision="round_trip",
     )

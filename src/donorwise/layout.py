@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 COMPARISON, METHOD = "{comparison}", "{method}"
 NULL_TABLES = ("verdict", "draws", "quantiles", "spike_ins")
+CLUSTER_TABLES = ("labels", "tree", "features", "markers", "donors")
+NORMALIZATION_TABLES = ("library_sizes", "detection", "histograms")
+EFFECT_TABLES = ("genes", "library_sizes")
 
 
 @dataclass(frozen=True)
@@ -18,10 +21,30 @@ class StudyFiles:
     figures = property(lambda self: self.path("figures"))
     downloaded = property(lambda self: self.path("data/downloaded.h5ad"))
     simulated = property(lambda self: self.path("data/simulated.h5ad"))
+    converted = property(lambda self: self.path("data/converted.h5ad"))
     go_downloads = property(lambda self: self.path("data/go"))
     qc_cells = property(lambda self: self.path("qc/cells.tsv"))
     qc_genes = property(lambda self: self.path("qc/genes.tsv"))
     qc_samples = property(lambda self: self.path("qc/samples.tsv"))
+
+    umap = property(lambda self: self.path("clustering/umap.tsv"))
+    half_labels = property(lambda self: self.path("clustering/labels_from_half.tsv"))
+    integrated = property(lambda self: self.path("normalization/integrated.h5ad"))
+
+    def published(self, file: str = "{file}") -> str:
+        return self.path(f"data/published/{file}")
+
+    def clustering(self, table: str) -> str:
+        return self.path(f"clustering/{table}.tsv")
+
+    def normalization(self, table: str) -> str:
+        return self.path(f"normalization/{table}.tsv")
+
+    def effects(self, table: str, comparison: str = COMPARISON) -> str:
+        return self.path(f"normalization/comparisons/{comparison}/{table}.tsv")
+
+    def variance(self, comparison: str = COMPARISON) -> str:
+        return self.path(f"variance/{comparison}.tsv")
 
     def design(self, comparison: str = COMPARISON) -> str:
         return self.path(f"design/{comparison}.tsv")

@@ -46,6 +46,7 @@ class Doublets(Section):
 
 
 class QC(Section):
+    exclude: dict[str, OneOrMore[Level]] = Field(default={})
     min_genes: NonNegativeInt = 0
     max_genes: PositiveInt | None = None
     min_counts: NonNegativeInt = 0

@@ -2,36 +2,29 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
     Field,
-    NonNegativeFloat,
     NonNegativeInt,
     ValidationInfo,
     field_validator,
-    model_validator,
 )
 
 from donorwise.config.analysis import QC, Calls, Columns, Comparison
 from donorwise.config.base import OneOrMore, Section
+from donorwise.config.data import Data, Url, existing_file
+from donorwise.config.stages import Clustering, is_cluster_column
 from donorwise.errors import listing
+from donorwise.methods.options import Normalization
 from donorwise.methods.registry import DEFAULT_METHODS, INSTALLED_METHODS, find_method
 
 SHIPPED_GO, CURRENT_GO = "go_bp", "go_bp_current"
 
 
-def _existing_file(path: str, info: ValidationInfo) -> str:
-    folder = (info.context or {}).get("folder", Path())
-    found = (folder / Path(path).expanduser()).resolve()
-    if not found.is_file():
-        raise ValueError(f"there is no file {found}. Paths start from the config file's folder.")
-    return str(found)
-
-
 def _gene_set_source(source: str, info: ValidationInfo) -> str:
-    return source if source in (SHIPPED_GO, CURRENT_GO) else _existing_file(source, info)
+    return source if source in (SHIPPED_GO, CURRENT_GO) else existing_file(source, info)
 
 
 def _folder_names(entries: dict[str, Any]) -> dict[str, Any]:
@@ -44,46 +37,6 @@ def _folder_names(entries: dict[str, Any]) -> dict[str, Any]:
     if len({name.casefold() for name in entries}) < len(entries):
         raise ValueError("two names differ only in letter case, so their folders can clash. Rename one.")
     return entries
-
-
-def _web_address(url: str) -> str:
-    if not url.startswith(("http://", "https://", "ftp://")):
-        raise ValueError(f"{url!r} must start with https://, http:// or ftp://.")
-    return url
-
-
-Url = Annotated[str, AfterValidator(_web_address)]
-
-
-class Simulation(Section):
-    """A simulated study: see `donorwise.simulate.study`."""
-
-    donors: int = Field(default=8, ge=2, le=1000)
-    paired: bool = True
-    cell_types: int = Field(default=2, ge=1, le=50)
-    cells: int = Field(default=100, ge=1, le=10_000)
-    genes: int = Field(default=2000, ge=50, le=15_000)
-    term: str = "GO:0051607"
-    planted: NonNegativeInt = 80
-    log2fc: float = 1.5
-    donor_sd: NonNegativeFloat = 0.25
-    sample_sd: NonNegativeFloat = 0.15
-
-
-class Data(Section):
-    path: Annotated[str, AfterValidator(_existing_file)] | None = None
-    url: Url | None = None
-    sha256: str | None = Field(default=None, pattern=r"^[0-9a-fA-F]{64}$")
-    simulate: Simulation | None = None
-    layer: str | None = None
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if [self.path, self.url, self.simulate].count(None) != 2:
-            raise ValueError("give exactly one of `path`, `url` and `simulate`.")
-        if self.sha256 and not self.url:
-            raise ValueError("`sha256` checks a download: give it with `url`, or remove it.")
-        return self
 
 
 class Enrichment(Section):
@@ -107,11 +60,28 @@ class Nulls(Section):
     methods: Annotated[OneOrMore[str], AfterValidator(_known_methods)] | None = None
 
 
+_NORMALIZATIONS: list[Normalization] = ["cpm", "lognorm"]
+# What `false` and `true` mean for each stage.
+_SWITCHES: dict[str, tuple[Any, Any]] = {
+    "clustering": (None, {}),
+    "normalizations": ([], _NORMALIZATIONS),
+    "nulls": ({"permutations": 0}, {}),
+    "enrichment": ({"gene_sets": []}, {}),
+}
+
+
 class Study(Columns):
     data: Data
     comparisons: Annotated[dict[str, Comparison], AfterValidator(_folder_names)] = Field(min_length=1)
     organism: Annotated[str, AfterValidator(str.lower)] = "human"
+    cell_type: str | None = None
     qc: QC = QC()
+    clustering: Clustering | None = None
+    umap: bool | None = None
+    normalizations: OneOrMore[Normalization] = Field(default=_NORMALIZATIONS)
+    integrate_by: str | None = None
+    show_genes: OneOrMore[str] = Field(default=[], max_length=20)
+    variance: bool = True
     methods: Annotated[OneOrMore[str], AfterValidator(_known_methods)] = Field(default=[*DEFAULT_METHODS], min_length=1)
     options: dict[str, dict[str, Any]] = Field(default={})
     calls: Calls = Calls()
@@ -124,6 +94,29 @@ class Study(Columns):
         wanted = self.methods[:1] if self.nulls.methods is None else self.nulls.methods
         return [method for method in self.methods if method in wanted and self.nulls.permutations]
 
+    @property
+    def variants(self) -> list[str]:
+        """The raw counts and each normalisation."""
+        return list(dict.fromkeys(["counts", *self.normalizations]))
+
+    @property
+    def has_umap(self) -> bool:
+        return self.clustering is not None if self.umap is None else self.umap
+
+    @property
+    def kind_column(self) -> str:
+        """What the study's cells are grouped by in its figures."""
+        first = next(iter(self.comparisons.values()))
+        return self.cell_type or first.by or first.condition
+
+    def needs_clusters(self, *columns: str | None) -> bool:
+        return self.clustering is not None and any(map(is_cluster_column, columns))
+
+    def splits_counts(self, comparison: str) -> bool:
+        """Whether the comparison's groups are clusters, which must not be tested on the counts that made them."""
+        is_on = self.clustering is not None and self.clustering.split_counts
+        return is_on and is_cluster_column(self.comparisons[comparison].condition)
+
     @field_validator("options")
     @classmethod
     def _known_options(cls, options: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
@@ -131,11 +124,10 @@ class Study(Columns):
             find_method(name).options.parse(given, name)
         return options
 
-    @field_validator("nulls", "enrichment", mode="before")
+    @field_validator(*_SWITCHES, mode="before")
     @classmethod
     def _switch(cls, given: Any, info: ValidationInfo) -> Any:
-        off: dict[str, Any] = {"permutations": 0} if info.field_name == "nulls" else {"gene_sets": []}
-        return ({} if given else off) if isinstance(given, bool) else given
+        return _SWITCHES[str(info.field_name)][given] if isinstance(given, bool) else given
 
     @field_validator("nulls")
     @classmethod

@@ -9,7 +9,7 @@ from donorwise.design.checks import require_one_testable
 from donorwise.design.design import Design
 from donorwise.errors import InputError, listing
 from donorwise.notes import note, notes_about
-from donorwise.read.labels import column, has_level, labels
+from donorwise.read.labels import column, has_level, in_subset, labels
 
 MAX_COVARIATE_LEVELS = 200
 MAX_CELL_TYPES = 1000
@@ -25,13 +25,11 @@ def build_designs(obs: pd.DataFrame, cells: pd.DataFrame, columns: Columns, comp
     sample = _optional_labels(obs, columns.sample, "sample", "")
     covariates = {name: _covariate(obs, name) for name in columns.covariates}
 
-    in_subset = np.ones(len(obs), dtype=bool)
-    for name, levels in comparison.subset.items():
-        in_subset &= has_level(labels(obs, name, "subset"), levels, name)
+    inside = in_subset(obs, comparison.subset)
     compared = _leave_out(
         (cells["removed"] == "").to_numpy(),
         {
-            "outside the subset": ~in_subset,
+            "outside the subset": ~inside,
             f"with a blank {comparison.condition!r}": condition.isna(),
             f"with a blank {comparison.by!r}": cell_type.isna(),
             f"in other levels of {comparison.condition!r}": ~(is_test | is_reference),
@@ -41,9 +39,9 @@ def build_designs(obs: pd.DataFrame, cells: pd.DataFrame, columns: Columns, comp
         _require_values(role, pd.isna(values) & compared, donor)
 
     library = cells["library_size"].to_numpy(float)
-    expected = _donor_groups(donor, is_test, in_subset & (is_test | is_reference))
+    expected = _donor_groups(donor, is_test, inside & (is_test | is_reference))
     designs = []
-    for name, members in _cell_types(cell_type, in_subset, comparison.by).items():
+    for name, members in _cell_types(cell_type, inside, comparison.by).items():
         rows = members[compared[members]]
         cell_sample = codes(donor.codes[rows], is_test[rows], batch.codes[rows], sample.codes[rows])
         first = rows[first_members(cell_sample)]
@@ -106,9 +104,9 @@ def _require_values(name: str | None, blank: np.ndarray, donor: pd.Categorical) 
         )
 
 
-def _cell_types(cell_type: pd.Categorical, in_subset: np.ndarray, by: str | None) -> dict[str, np.ndarray]:
+def _cell_types(cell_type: pd.Categorical, inside: np.ndarray, by: str | None) -> dict[str, np.ndarray]:
     """The rows of each cell type, including one that QC has emptied: it is listed as untested."""
-    present = np.unique(cell_type.codes[in_subset & ~cell_type.isna()])
+    present = np.unique(cell_type.codes[inside & ~cell_type.isna()])
     if len(present) > MAX_CELL_TYPES:
         raise InputError(f"`by` allows {MAX_CELL_TYPES} levels, but {by!r} has {len(present):,}. Name the cell types.")
     return {cell_type.categories[code]: np.flatnonzero(cell_type.codes == code) for code in present}

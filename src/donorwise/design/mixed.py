@@ -38,7 +38,7 @@ def mixed_model(design: Design, random: Sequence[str]) -> MixedModel:
     covariates = adjustable(design, design.row_covariates, design.covariate_names, is_test)
     fixed = np.column_stack([np.ones(len(rows)), covariates, is_test])
 
-    nested, crossed = _arrange(_random_terms(design, random))
+    nested, crossed = arrange(_random_terms(design, random))
     exact = not crossed and _is_even(design, nested)
     nested, crossed = [term[rows] for term in nested], [term[rows] for term in crossed]
 
@@ -67,11 +67,11 @@ def mixed_units(design: Design, random: Sequence[str]) -> tuple[Units, MixedMode
         paired=False,
     )
     columns = np.column_stack([np.ones(len(units.donor)), units.columns])
-    nested, crossed = _arrange([codes(term) for term in terms])
+    nested, crossed = arrange([codes(term) for term in terms])
     return units, MixedModel(False, columns, nested, crossed, None)
 
 
-def _arrange(terms: list[np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarray]]:
+def arrange(terms: list[np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """The chain of nested terms that starts at the finest one, and the others."""
     nested: list[np.ndarray] = []
     crossed: list[np.ndarray] = []

@@ -149,10 +149,12 @@ def pairs_or_singles(design: Design, units: Units) -> np.ndarray:
         note(f"uses the paired donors {listing(sorted(pairs), 50)}, not {listing(units.donor[~kept], 50)}.")
         return kept
     kept = ~kept
-    cells = units.pool(design.cells)
+    cells, library = units.pool(design.cells), units.pool(design.library)
     for donor in sorted(pairs):
         # The side whose group is smaller; on a tie, the side with more cells.
-        unit = min(np.flatnonzero(units.donor == donor), key=lambda u: (singles[units.is_test[u]], -cells[u]))
+        unit = min(
+            np.flatnonzero(units.donor == donor), key=lambda u: (singles[units.is_test[u]], -cells[u], -library[u])
+        )
         kept[unit] = True
         singles[units.is_test[unit]] += 1
     if min(singles.values()) < MIN_DONORS:

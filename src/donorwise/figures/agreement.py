@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from donorwise.figures.style import DOWN, GREY, UP, panels, styled
+from donorwise.figures.style import DOWN, GREY, UP, boxes, panels, slanted_ticks, styled
 
 _MOST_SETS = 24
 _MOST_POINTS = 1500
@@ -78,4 +78,15 @@ def histograms(counts: pd.DataFrame) -> Figure:
         ax.stairs(counts[method], [*counts["from"], 1], fill=True, color=DOWN)
         ax.set_xticks([0, 0.5, 1], ["0", "p", "1"])
         ax.set_title(method, fontsize=9)
+    return figure
+
+
+@styled
+def called_genes(quantiles: pd.DataFrame) -> Figure:
+    n = quantiles["method"].nunique()
+    figure, axes = panels(2, width=1.8 + 0.22 * n, height=2.6)
+    for ax, (trait, own) in zip(axes, quantiles.groupby("trait", sort=False), strict=True):
+        boxes(ax, own.iloc[:, 2:], np.arange(n), GREY)
+        slanted_ticks(ax, own["method"])
+        ax.set_ylabel(str(trait))
     return figure

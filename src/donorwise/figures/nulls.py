@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from donorwise.figures.style import DOWN, GREEN, GREY, UP, panels, shorten, styled
+from donorwise.figures.style import DOWN, GREEN, GREY, UP, panels, row_title, styled
 
 _NULLS = {"cells": ("cells", GREY), "false_pairs": ("false pairs", GREEN), "donors": ("donors", DOWN)}
 _FLOOR = 1e-12
@@ -20,7 +20,7 @@ def calibration(draws: pd.DataFrame, quantiles: pd.DataFrame, spike_ins: pd.Data
         plots = ((_qq, quantiles), (_shares, draws), (_power, spike_ins))
         for ax, (plot, table) in zip(axes[3 * row : 3 * row + 3], plots, strict=True):
             plot(ax, table[table["cell_type"] == cell_type])
-        axes[3 * row].set_title(shorten(cell_type, 34), fontsize=9, loc="left", fontweight="bold")
+        row_title(axes[3 * row], cell_type)
     return figure
 
 

@@ -15,8 +15,8 @@ from donorwise.design.design import Design
 from donorwise.design.units import Units, fixed_effect_units, unadjusted_units
 from donorwise.methods.fit import Fit
 from donorwise.methods.options import BootstrapOptions
-from donorwise.methods.pseudobulk import check_size_factors, pseudobulk
-from donorwise.methods.resampling import adjusted_log2fc, cell_order, rounds
+from donorwise.methods.pseudobulk import pseudobulk
+from donorwise.methods.resampling import cell_order, drawn_fit, rounds
 from donorwise.normalize.expression import total_by
 from donorwise.normalize.transforms import TRANSFORMS
 from donorwise.solvers.draws import count_signs
@@ -41,9 +41,7 @@ def fit(sums: Sums, design: Design, options: BootstrapOptions, rng: np.random.Ge
     if as_paper:
         note_ignored(design, batch=False)
     units = unadjusted_units(design) if as_paper else fixed_effect_units(design)
-    counts, scaling, _ = pseudobulk(sums, design, units, design.cell_library)
-    if not design.library_is_given:
-        check_size_factors(counts, units.pool(design.library))
+    scaling = pseudobulk(sums, design, units, design.cell_library).scaling
     cpm, n_cells = TRANSFORMS["cpm"].of(sums.counts, design.cell_library), units.pool(design.cells)
     means, squares = (units.pool(total_by(v, design.cell_sample, design.n_samples)) / n_cells for v in (cpm, cpm**2))
     means, sds = means * scaling, np.sqrt(np.maximum(squares - means**2, 0) / options.cells) * scaling
@@ -70,9 +68,7 @@ def fit(sums: Sums, design: Design, options: BootstrapOptions, rng: np.random.Ge
     if options.small_sample and not as_paper:
         pvalue, df = _expanded(pvalue, units)
     difference = adjusted[:, units.is_test].mean(axis=1) - adjusted[:, ~units.is_test].mean(axis=1)
-    log_p = np.where(counts.any(axis=1), np.log(np.maximum(pvalue, 0.5 / draws)), np.nan)
-    extra = {"pvalue": pvalue, "draws": draws}
-    return Fit(adjusted_log2fc(means, units), np.nan * pvalue, difference, df, log_p, "low_expression", extra=extra)
+    return drawn_fit(means, units, difference, pvalue, draws, df)
 
 
 def _resample(members: np.ndarray, n_cells: int, rng: np.random.Generator) -> _Cells:
@@ -134,6 +130,9 @@ def _count(pool: np.ndarray, genes: np.ndarray, picks: np.ndarray, weights: np.n
 def _expanded(pvalue: np.ndarray, units: Units) -> tuple[np.ndarray, float]:
     """Hesterberg's correction: the bootstrap's variance divides by n, not by the df, and takes itself for known."""
     model, plain = units.model_matrix(), centre_within(1.0 * units.is_test[:, None], units.strata)
-    n, df = len(model) - units.strata.max() - units.strata.any(), len(model) - model.shape[1]
+    sizes = np.bincount(units.is_test)[: 1 if units.strata.any() else 2]  # of the sets that are resampled
+    shortfall = ((sizes - 1) / sizes**2).sum() / (1 / sizes).sum()
+    left = 1 - units.nuisance.shape[1] / (sizes - 1).sum()
+    df = left * (1 / sizes).sum() ** 2 / (1 / sizes**2 / (sizes - 1)).sum()  # Welch's, for equal variances
     inflation = np.linalg.inv(model.T @ model)[-1, -1] * (plain**2).sum()  # by terms that go with the group
-    return np.exp(log_p_t(special.ndtri(pvalue / 2) * np.sqrt(df / n / inflation), df)), float(df)
+    return np.exp(log_p_t(special.ndtri(pvalue / 2) * np.sqrt(shortfall * left / inflation), df)), float(df)

@@ -8,13 +8,12 @@ from donorwise.design.design import Design
 from donorwise.design.units import fixed_effect_units
 from donorwise.methods.fit import Fit
 from donorwise.methods.options import EdgerOptions
-from donorwise.methods.pseudobulk import bounded, pseudobulk, uses_library_sizes
+from donorwise.methods.pseudobulk import bounded, pseudobulk, tmm_library_sizes
 from donorwise.normalize.transforms import TRANSFORMS
 from donorwise.solvers.glm import Glm, deviance, likelihood_ratio
 from donorwise.solvers.moderation import moderate
 from donorwise.solvers.spline import peaks
 from donorwise.solvers.tails import log_p_normal, log_p_t
-from donorwise.solvers.tmm import effective_library_sizes
 from donorwise.sums.accumulate import sum_cells
 from donorwise.sums.sums import Sums
 
@@ -29,9 +28,7 @@ def fit(sums: Sums, design: Design, options: EdgerOptions) -> Fit:
         design = replace(design, cell_library=np.full(len(design.cell_row), 1e6))
         sums = sum_cells(cpm, design)
     counts, _, added_variance = pseudobulk(sums, design, units, design.cell_library)
-    library = units.pool(design.library)
-    if not uses_library_sizes(counts, library, design):
-        library = effective_library_sizes(counts)
+    library = tmm_library_sizes(counts, units.pool(design.library), design)
     model = Glm(units.strata, units.columns, np.log(library))
 
     curves, eta = _likelihood_curves(model, counts)

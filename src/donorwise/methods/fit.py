@@ -17,3 +17,4 @@ class Fit:
     failure: np.ndarray | str = "not_converged"
     flags: dict[str, np.ndarray] = field(default_factory=dict)  # which genes got special handling
     extra: dict[str, np.ndarray] = field(default_factory=dict)
+    pvalue: np.ndarray | None = None  # where it can be exactly 0, which `log_p` must not show

@@ -25,7 +25,8 @@ def fit_glmm(
     mixed = mixed_model(design, options.random)
     model = LinearMixedModel(mixed.fixed, mixed.nested, mixed.crossed, len(design.cell_row))
     is_test = mixed.fixed[:, -1] == 1
-    constant = binomial & (sums.detected.sum(axis=1) == len(design.cell_row))
+    everywhere = sums.detected.sum(axis=1) == len(design.cell_row)
+    constant = everywhere & (binomial | (sums.total == sums.detected).all(axis=1))
     results, sums = [], sums.take(~constant)
     for genes, y in sums.dense_blocks(mixed.by_cell):
         strata = (

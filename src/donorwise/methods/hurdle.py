@@ -1,10 +1,11 @@
 """What the two MAST methods share: a logistic model of detection, a linear one of the positive values, one test."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from donorwise.design.algebra import codes
 from donorwise.design.design import Design
@@ -15,10 +16,13 @@ from donorwise.solvers.lmm import LinearMixedModel
 from donorwise.solvers.pql import Strata
 from donorwise.solvers.quadrature import gauss_points
 from donorwise.solvers.tails import log_p_normal
-from donorwise.sums.sums import Sums
+from donorwise.solvers.threads import in_parallel
+from donorwise.sums.sums import Sums, gene_blocks
 
 _RATE = "the cellular detection rate"
 _POINTS = 8
+# Some points count a cell negatively, so without this ridge a separated gene's likelihood can grow for ever.
+_BOUNDING = 0.01
 # A coefficient that the positive cells can't estimate is left with the variance of this faint ridge.
 _FAINT, _INESTIMABLE = 1e-8, 1e3
 
@@ -52,18 +56,28 @@ def centred(fixed: np.ndarray, design: Design) -> np.ndarray:
     return fixed - np.append(0, means[1:])
 
 
-def detection_model(model: LinearMixedModel, sums: Sums, design: Design) -> tuple[LinearMixedModel, Strata]:
-    """With cell covariates, a few points along the last one stand for the cells that share all else."""
+def map_detection(
+    task: Callable[[LinearMixedModel, Strata], np.ndarray], model: LinearMixedModel, sums: Sums, design: Design
+) -> np.ndarray:
+    """Join what `task` makes of each block of genes, which are the last axis of its result.
+
+    With cell covariates, a few points along the last one stand for the cells that share all else.
+    """
     detected, cells = sums.detected, design.cells.astype(float)
     if design.has_cell_covariates:
         assert sums.counts is not None
         *others, last = design.cell_covariates.T
         points = gauss_points(last, codes(design.cell_sample, *others), _POINTS)
         nested, crossed = ([term[points.member] for term in terms] for terms in (model.nested, model.crossed))
-        model = replace(model, fixed=points.of(model.fixed), nested=nested, crossed=crossed)
-        found = sparse.csr_array((np.ones(sums.counts.nnz), sums.counts.indices, sums.counts.indptr), sums.counts.shape)
-        detected, cells = (found @ points.shares).toarray(), points.cells
-    return model, Strata(True, detected, detected, cells, cells, 0 * cells, 0 * cells)
+        ridge = np.maximum(model.ridge, np.append(0, np.full(model.fixed.shape[1] - 1, _BOUNDING)))
+        model = replace(model, fixed=points.of(model.fixed), nested=nested, crossed=crossed, ridge=ridge)
+        detected, cells = sums.counts.sign(), points.cells
+
+    def run(genes: slice) -> np.ndarray:
+        own = (detected[genes] @ points.shares).toarray() if design.has_cell_covariates else detected[genes]
+        return task(model, Strata(True, own, own, cells, cells, 0 * cells, 0 * cells))
+
+    return np.concatenate(in_parallel(run, gene_blocks(len(sums.total), 4 * len(cells)) or [slice(0)]), axis=-1)
 
 
 def positive_model(model: LinearMixedModel) -> LinearMixedModel:

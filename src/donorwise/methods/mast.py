@@ -14,6 +14,7 @@ from donorwise.methods.options import MastOptions
 from donorwise.normalize.expression import Values, linear_rows, map_expression, total_by
 from donorwise.solvers.laplace import fit_laplace
 from donorwise.solvers.lmm import LinearMixedModel
+from donorwise.solvers.pql import Strata
 from donorwise.sums.sums import Sums
 
 _PRIOR_SD, _INTERCEPT_SD = 2.5, 10.0
@@ -33,10 +34,13 @@ def _detection(model: LinearMixedModel, sums: Sums, design: Design) -> hurdle.Pa
     columns = model.fixed[:, 1:] if design.has_cell_covariates else model.fixed[design.cell_sample, 1:]
     spreads = [np.ptp(column) if n_levels(column) == 2 else 2 * column.std(ddof=1) for column in columns.T]
     ridge = np.append(1 / _INTERCEPT_SD, np.divide(spreads, _PRIOR_SD)) ** 2
-    model, strata = hurdle.detection_model(replace(model, ridge=ridge), sums, design)
     donor_variance = _PRIOR_SD**2 * model.nested[0].any()
-    full, reduced = (fit_laplace(m, strata, variance=donor_variance) for m in (model, model.first_columns(-1)))
-    return hurdle.Part(full.coefficients[:, 0], full.coefficients[:, -1], full.se, reduced.deviance - full.deviance)
+
+    def fit_block(model: LinearMixedModel, strata: Strata) -> np.ndarray:
+        full, reduced = (fit_laplace(m, strata, variance=donor_variance) for m in (model, model.first_columns(-1)))
+        return np.stack([*full.coefficients.T[[0, -1]], full.se, reduced.deviance - full.deviance])
+
+    return hurdle.Part(*hurdle.map_detection(fit_block, replace(model, ridge=ridge), sums, design))
 
 
 def _positive(model: LinearMixedModel, sums: Sums, design: Design, name: str) -> hurdle.Part:

@@ -15,6 +15,7 @@ from donorwise.normalize.expression import Values, linear_rows, map_expression
 from donorwise.solvers.laplace import fit_laplace
 from donorwise.solvers.lmm import LinearMixedModel
 from donorwise.solvers.lmm_kernel import EXPECTED_DF
+from donorwise.solvers.pql import Strata
 from donorwise.solvers.tails import log_p_t
 from donorwise.sums.sums import Sums
 
@@ -37,12 +38,15 @@ def fit(sums: Sums, design: Design, options: MastMixedOptions) -> Fit:
 def _detection(model: LinearMixedModel, sums: Sums, design: Design) -> tuple[hurdle.Part, np.ndarray]:
     """A gene that all cells have gets no model of its detection."""
     varies = sums.detected.sum(axis=1) < len(design.cell_row)
-    model, strata = hurdle.detection_model(model, sums.take(varies), design)
-    strata = replace(strata, total=strata.total + half_count(strata, model.fixed[:, -1] > 0))
-    full, reduced = (fit_laplace(m, strata) for m in (model, model.first_columns(-1)))
-    ratio = reduced.marginal_deviance - full.marginal_deviance
+
+    def fit_block(model: LinearMixedModel, strata: Strata) -> np.ndarray:
+        strata = replace(strata, total=strata.total + half_count(strata, model.fixed[:, -1] > 0))
+        full, reduced = (fit_laplace(m, strata) for m in (model, model.first_columns(-1)))
+        ratio = reduced.marginal_deviance - full.marginal_deviance
+        return np.stack([*full.coefficients.T[[0, -1]], full.se, ratio, full.df])
+
     found = np.full((5, len(varies)), np.nan)
-    found[:, varies] = *full.coefficients.T[[0, -1]], full.se, ratio, full.df
+    found[:, varies] = hurdle.map_detection(fit_block, model, sums.take(varies), design)
     found[0, ~varies] = np.inf
     return hurdle.Part(*found[:4]), found[4]
 

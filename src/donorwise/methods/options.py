@@ -7,8 +7,8 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from donorwise.config.base import OneOrMore, Section
 
-Normalization = Literal["counts", "log_counts", "cpm", "log_cpm", "lognorm", "log_scaled", "vst"]
-FITTED = ("vst",)  # on the whole study
+Normalization = Literal["counts", "log_counts", "cpm", "log_cpm", "lognorm", "log_scaled", "vst", "integrated"]
+FITTED = ("vst", "integrated")  # on the whole study
 Variant = Literal["corrected", "paper"]  # `paper` keeps the faults that a published figure depends on
 Terms = Annotated[OneOrMore[Literal["donor", "sample", "batch"]], Field(min_length=1)]
 
@@ -23,6 +23,10 @@ class Options(Section):
     def reads(self) -> Normalization | None:
         """The values of each cell that the method needs, if sums won't do."""
         return getattr(self, "input", None)
+
+    @property
+    def divides_by_library(self) -> bool:
+        return self.reads not in (None, "counts", "log_counts")
 
 
 class DonorwiseOptions(Options):
@@ -40,12 +44,13 @@ class EdgerOptions(Options):
         return None if self.input == "counts" else self.input
 
 
-class DreamOptions(Options):
+class MixedOptions(Options):
     random: Terms = Field(default=["donor", "sample", "batch"])
-
-
-class MixedOptions(DreamOptions):
     enough_cells: NonNegativeInt | None = None
+
+
+class BinomialOptions(MixedOptions):
+    variant: Variant = "corrected"
 
 
 class PoissonOptions(MixedOptions):
@@ -63,12 +68,20 @@ class AsymptoticOptions(MixedOptions):
         return "donor" in self.random if self.small_sample is None else self.small_sample
 
 
+class DreamOptions(AsymptoticOptions):
+    enough_cells: NonNegativeInt | None = 150
+
+
 class MmPoissonOptions(AsymptoticOptions):
     variant: Variant = "corrected"
 
     @property
     def reads(self) -> Normalization | None:
         return "counts" if self.variant == "paper" else None
+
+    @property
+    def divides_by_library(self) -> bool:
+        return True
 
 
 class MmVstOptions(AsymptoticOptions):
@@ -109,6 +122,10 @@ class DrawOptions(Options):
     draws: int = Field(default=10_000, ge=10, le=1_000_000)
     max_draws: int = Field(default=100_000, ge=10, le=10_000_000)
     variant: Variant = "corrected"
+
+    @property
+    def divides_by_library(self) -> bool:
+        return True
 
 
 class BootstrapOptions(DrawOptions):

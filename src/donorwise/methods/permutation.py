@@ -6,14 +6,14 @@ from math import comb, prod
 
 import numpy as np
 
-from donorwise.design.algebra import codes, first_members, is_nested
+from donorwise.design.algebra import codes, is_nested
 from donorwise.design.cells import note_ignored
 from donorwise.design.design import Design
 from donorwise.design.units import Units, fixed_effect_units, unadjusted_units
 from donorwise.methods.fit import Fit
 from donorwise.methods.options import DrawOptions
-from donorwise.methods.pseudobulk import check_size_factors, pseudobulk
-from donorwise.methods.resampling import adjusted_log2fc, rounds
+from donorwise.methods.pseudobulk import pseudobulk
+from donorwise.methods.resampling import drawn_fit, rounds
 from donorwise.notes import note
 from donorwise.solvers.threads import in_parallel
 from donorwise.sums.sums import Sums
@@ -28,8 +28,6 @@ def fit(sums: Sums, design: Design, options: DrawOptions, rng: np.random.Generat
         note_ignored(design)
     units = unadjusted_units(design) if as_paper else fixed_effect_units(design)
     counts, library = pseudobulk(sums, design, units, design.cell_library).counts, units.pool(design.library)
-    if not design.library_is_given:
-        check_size_factors(counts, library)
     cpm = 1e6 * counts / library
     nuisance = np.linalg.qr(units.model_matrix()[:, :-1])[0]
 
@@ -55,9 +53,7 @@ def fit(sums: Sums, design: Design, options: DrawOptions, rng: np.random.Generat
         pvalue = hits / draws if as_paper else (hits + 1) / (draws + 1)
 
     difference = observed / (contrasts(units.is_test * 1.0) @ units.is_test)
-    log_p = np.where(counts.any(axis=1), np.log(np.maximum(pvalue, 0.5 / draws)), np.nan)
-    extra = {"pvalue": pvalue, "draws": draws}
-    return Fit(adjusted_log2fc(cpm, units), np.nan * pvalue, difference, np.nan, log_p, "low_expression", extra=extra)
+    return drawn_fit(cpm, units, difference, pvalue, draws)
 
 
 def _blocks(units: Units, design: Design, as_paper: bool) -> list[np.ndarray]:
@@ -68,7 +64,8 @@ def _blocks(units: Units, design: Design, as_paper: bool) -> list[np.ndarray]:
         by_batch = codes(*in_batch)
         # Where each donor has a mix of its own, none could move, and the regression alone adjusts.
         block = by_batch if _most_can_move(by_batch, units) else block
-    return [np.flatnonzero(block == level) for level in block[first_members(block)]]
+    order = np.lexsort([units.pool(design.cells), units.pool(design.library)])  # which no label changes
+    return [order[block[order] == level] for level in dict.fromkeys(block[order])]
 
 
 def _most_can_move(block: np.ndarray, units: Units) -> bool:

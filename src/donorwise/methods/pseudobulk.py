@@ -13,11 +13,14 @@ from donorwise.methods.fit import Fit
 from donorwise.notes import note
 from donorwise.solvers.negative_binomial import CountModel
 from donorwise.solvers.regression import least_log_p
+from donorwise.solvers.tmm import effective_library_sizes
 from donorwise.sums.sums import Sums
 
 FEW_GENES = 20
 FEWEST_GENES = 3  # for a median to mean anything
 _MOST_SCALING = 50
+_TMM_DETECTION = 0.5
+_CURE = "If the data is a gene panel, give each cell's full total as `library_size`."
 
 
 class Pseudobulk(NamedTuple):
@@ -64,14 +67,26 @@ def pseudobulk(sums: Sums, design: Design, units: Units, cell_sizes: np.ndarray)
     return Pseudobulk(counts * scaling, scaling, effect_variance)
 
 
-def check_size_factors(counts: np.ndarray, library: np.ndarray) -> None:
+def require_other_genes(counts: np.ndarray, library: np.ndarray) -> None:
     """A relative effect needs other genes to be relative to."""
-    n_genes = counts.any(axis=1).sum()
-    cure = "If the data is a gene panel, give each cell's full total as `library_size`."
-    if n_genes < FEWEST_GENES and counts.sum() > library.sum() / 2:
-        raise Untestable("too_few_genes", f"{n_genes} gene(s) would be normalised by their own counts. {cure}")
-    if FEWEST_GENES <= n_genes < FEW_GENES:
-        note(f"effects are relative to the median of only {n_genes} genes. {cure}")
+    if (n_genes := counts.any(axis=1).sum()) < FEWEST_GENES and counts.sum() > library.sum() / 2:
+        raise Untestable("too_few_genes", f"{n_genes} gene(s) would be normalised by their own counts. {_CURE}")
+
+
+def check_size_factors(counts: np.ndarray, library: np.ndarray) -> None:
+    require_other_genes(counts, library)
+    if FEWEST_GENES <= (n_genes := counts.any(axis=1).sum()) < FEW_GENES:
+        note(f"effects are relative to the median of only {n_genes} genes. {_CURE}")
+
+
+def tmm_library_sizes(counts: np.ndarray, library: np.ndarray, design: Design) -> np.ndarray:
+    if uses_library_sizes(counts, library, design):
+        return library
+    if (counts > 0).mean(axis=0).min() < _TMM_DETECTION:
+        # TMM skips zeros, so in a sample of a few cells it sees only the genes that were lucky.
+        note("a sample lacks most genes, which would bias TMM, so the library sizes are used as they are.")
+        return library
+    return effective_library_sizes(counts)
 
 
 def uses_library_sizes(counts: np.ndarray, library: np.ndarray, design: Design) -> bool:

@@ -58,7 +58,7 @@ METHODS = {
             "binomial_glmm",
             "GLIMES: a logistic mixed model of whether a cell has a count",
             "the odds of detection",
-            each.MixedOptions,
+            each.BinomialOptions,
         ),
         Method(
             "deseq2",

@@ -1,17 +1,29 @@
 """One cell type's normalised values, a block of genes at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from donorwise.design.design import Design
+from donorwise.normalize.fitted import Fitted
 from donorwise.normalize.transforms import TRANSFORMS
 from donorwise.solvers.threads import in_parallel
-from donorwise.sums.sums import Sums
+from donorwise.sums.accumulate import sum_cells
+from donorwise.sums.sums import Sums, gene_blocks
 
 Values: TypeAlias = sparse.csr_array | np.ndarray  # genes x cells
+
+
+def normalized(
+    name: str, counts: sparse.csr_array, cell_row: np.ndarray, library: np.ndarray, fitted: Fitted | None
+) -> Values:
+    if name in TRANSFORMS:
+        return TRANSFORMS[name].of(counts, library)
+    assert fitted is not None
+    return fitted.values(counts, cell_row, library)
 
 
 def map_expression(task: Callable[[Values], np.ndarray], sums: Sums, design: Design, name: str) -> np.ndarray:
@@ -19,12 +31,19 @@ def map_expression(task: Callable[[Values], np.ndarray], sums: Sums, design: Des
 
     def run(genes: slice) -> np.ndarray:
         assert sums.counts is not None
-        if name in TRANSFORMS:
-            return task(TRANSFORMS[name].of(sums.counts[genes], design.cell_library))
-        assert sums.fitted is not None
-        return task(sums.fitted.take(genes).values(sums.counts[genes], design.cell_row, design.cell_library))
+        fitted = sums.fitted and sums.fitted.take(genes)
+        return task(normalized(name, sums.counts[genes], design.cell_row, design.cell_library, fitted))
 
-    return np.concatenate(in_parallel(run, sums.slices(by_cell=True)), axis=-1)
+    return np.concatenate(in_parallel(run, gene_blocks(len(sums.total), len(design.cell_row))), axis=-1)
+
+
+def each_variant(sums: Sums, variants: Mapping[str, Fitted | None]) -> Iterator[tuple[str, np.ndarray, Sums]]:
+    """Each normalisation that has values for any of the genes, with those genes and their sums."""
+    for name, fitted in variants.items():
+        if fitted is None:
+            yield name, np.arange(len(sums.total)), sums
+        elif len(covered := np.flatnonzero(fitted.covered)):
+            yield name, covered, replace(sums, fitted=fitted).take(covered)
 
 
 def dense(values: Values) -> np.ndarray:
@@ -46,11 +65,20 @@ class Rows(NamedTuple):
 
 
 def linear_rows(values: Values, design: Design, *, positive: bool = False) -> Rows:
-    """All cells or, with `positive`, those whose value is above 0."""
+    """All cells or, with `positive`, those with a stored value."""
     if design.has_cell_covariates:
         values = dense(values)
         return Rows(values, np.sign(values) if positive else np.ones(values.shape), np.zeros(len(values)))
-    total = total_by(values, design.cell_sample, design.n_samples)
-    cells = total_by(values > 0, design.cell_sample, design.n_samples) if positive else 0 * total + design.cells
+    return sample_rows(values, design, positive=positive)
+
+
+def sample_rows(values: Values, design: Design, *, positive: bool = False) -> Rows:
+    if isinstance(values, np.ndarray):
+        total, squares = total_by(values, design.cell_sample, design.n_samples), np.einsum("gc,gc->g", values, values)
+        cells = 0 * total + design.cells
+    else:
+        sums = sum_cells(values, design)
+        total, squares = sums.total, sums.squares.sum(axis=1)
+        cells = sums.detected if positive else 0 * total + design.cells
     means = total / np.maximum(cells, 1)
-    return Rows(means, cells, np.maximum((values**2).sum(axis=1) - (total * means).sum(axis=1), 0))
+    return Rows(means, cells, np.maximum(squares - (total * means).sum(axis=1), 0))

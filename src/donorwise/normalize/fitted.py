@@ -1,13 +1,16 @@
 """Normalisations that were fitted on the whole study, and can be applied to any of its cells."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from donorwise.files import PathLike, atomic
+from donorwise.normalize.transforms import TRANSFORMS
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,20 @@ class Vst(Fitted):
         return np.clip(residuals, -self.limit[:, None], self.limit[:, None], out=residuals)
 
 
+@dataclass(frozen=True)
+class Integrated(Fitted):
+    """Log-normalised values, plus each cell's batch correction."""
+
+    row: np.ndarray  # each gene's, in `correction`
+    correction: np.ndarray  # covered genes x all of the study's cells
+
+    def values(self, counts: sparse.csr_array, cell_row: np.ndarray, library: np.ndarray) -> np.ndarray:
+        return TRANSFORMS["lognorm"].of(counts, library).toarray() + self.correction[np.ix_(self.row, cell_row)]
+
+    def take(self, genes: np.ndarray | slice) -> Self:
+        return replace(self, covered=self.covered[genes], row=self.row[genes])
+
+
 def write_fitted(fitted: Fitted, path: PathLike) -> None:
     with atomic(path) as scratch:
         np.savez(scratch, **vars(fitted))
@@ -50,4 +67,10 @@ def read_fitted(path: PathLike | None) -> Fitted | None:
     if not path:
         return None
     with np.load(path) as archive:
-        return Vst(**archive)
+        return Vst(**archive) if "theta" in archive else Integrated(**archive)
+
+
+def read_variants(names: Sequence[str], paths: Sequence[PathLike]) -> dict[str, Fitted | None]:
+    """`paths` holds those of `names` that are fitted, each in a file of its name."""
+    by_name = {Path(path).stem: path for path in paths}
+    return {name: read_fitted(by_name.get(name)) for name in names}

@@ -3,12 +3,19 @@
 import pandas as pd
 
 from donorwise.normalize.fitted import Fitted
-from donorwise.normalize.vst import fit_vst
 from donorwise.read.counts import Counts
 from donorwise.solvers.threads import serial_blas
 
 
-def fit_normalization(name: str, counts: Counts, cells: pd.DataFrame) -> Fitted:
-    """`cells` is QC's table."""
+def fit_normalization(name: str, counts: Counts, cells: pd.DataFrame, integrate_by: str = "") -> Fitted:
+    """`cells` is QC's table. Each fitter is slow to import, and seldom needed."""
+    kept, library = (cells["removed"] == "").to_numpy(), cells["library_size"].to_numpy(float)
+    if name == "vst":
+        from donorwise.normalize.vst import fit_vst
+
+        with serial_blas():
+            return fit_vst(counts, kept, library)
+    from donorwise.normalize.integrate import fit_integration
+
     with serial_blas():
-        return fit_vst(counts, (cells["removed"] == "").to_numpy(), cells["library_size"].to_numpy(float))
+        return fit_integration(counts, kept, library, integrate_by)

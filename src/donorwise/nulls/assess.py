@@ -19,7 +19,6 @@ from donorwise.nulls.relabel import cell_split, donor_splits, false_pairs
 from donorwise.nulls.scores import null_scores, spike_scores
 from donorwise.nulls.spike import LOG2FC, draw_effects, plant
 from donorwise.nulls.verdict import MIN_SPLITS, NOT_TESTED, TOO_FEW, TOO_FEW_DRAWS, verdict
-from donorwise.read.counts import Counts
 from donorwise.sums.accumulate import sum_cells
 from donorwise.sums.sums import Sums
 from donorwise.table.assemble import fit_cell_type, gene_status
@@ -42,7 +41,6 @@ class Assessment:
 
 
 def assess(
-    counts: Counts,
     design: Design,
     sums: Sums,
     passed_qc: np.ndarray,
@@ -51,7 +49,10 @@ def assess(
     settings: Nulls,
     seed: int,
 ) -> Assessment:
-    """Every method meets the same splits, and no cell type's draws depend on which others are present."""
+    """Every method meets the same splits, and no cell type's draws depend on which others are present.
+
+    `sums` must hold the cells.
+    """
     streams = np.random.default_rng([seed, *design.cell_type.encode()]).spawn(5)
     for_genes, for_donors, for_pairs, for_cells, for_spikes = streams
     genes = np.flatnonzero(passed_qc & (gene_status(sums, design, options) == "ok"))
@@ -69,8 +70,8 @@ def assess(
         except Untestable:
             return None
 
-    by_cell = counts.take(design.cell_row, genes).T.tocsr()
-    sums = replace(sums.take(genes), counts=by_cell)
+    sums = sums.take(genes)
+    by_cell = sums.counts
     n = settings.permutations
     splits = donor_splits(design, max(n, settings.spike_ins), for_donors)
     nulls = {

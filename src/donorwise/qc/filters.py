@@ -11,7 +11,7 @@ from donorwise.notes import note
 from donorwise.qc.doublets import find_doublets
 from donorwise.qc.metrics import cell_metrics, cells_per_gene, mitochondrial
 from donorwise.read.counts import Counts
-from donorwise.read.labels import labels
+from donorwise.read.labels import has_level, labels
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,11 @@ def screen(counts: Counts, columns: Columns, qc: QC, seed: int = 0) -> Screened:
     fails = {
         "empty": cells["library_size"] == 0,
         "no_donor": donor.isna(),
+        "excluded": np.any(
+            [has_level(labels(counts.obs, name, "qc.exclude"), levels, name) for name, levels in qc.exclude.items()]
+            or [np.zeros(len(cells))],
+            axis=0,
+        ),
         "min_counts": cells["counts"] < qc.min_counts,
         "max_counts": cells["counts"] > (qc.max_counts or np.inf),
         "min_genes": cells["detected_genes"] < qc.min_genes,

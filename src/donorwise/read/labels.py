@@ -1,6 +1,6 @@
 """Cell columns as text labels, and the levels that a user names in them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,14 @@ def labels(obs: pd.DataFrame, name: str, role: str) -> pd.Categorical:
 def has_level(cells: pd.Categorical, wanted: Sequence[Level], name: str) -> np.ndarray:
     """Which cells carry one of the `wanted` levels of the column `name`."""
     return np.asarray(cells.isin([_match(level, list(cells.categories), name) for level in wanted]))
+
+
+def in_subset(obs: pd.DataFrame, subset: Mapping[str, Sequence[Level]]) -> np.ndarray:
+    """Which cells have one of the wanted levels in every column."""
+    inside = np.ones(len(obs), dtype=bool)
+    for name, levels in subset.items():
+        inside &= has_level(labels(obs, name, "subset"), levels, name)
+    return inside
 
 
 def _text(value: object) -> str:

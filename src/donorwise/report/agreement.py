@@ -53,3 +53,16 @@ def pvalue_histograms(results: pd.DataFrame) -> pd.DataFrame:
     edges = np.linspace(0, 1, _BINS + 1)
     counts = {method: np.histogram(p.dropna(), edges)[0] for method, p in results["pvalue"].items()}
     return pd.DataFrame({"from": edges[:-1], "to": edges[1:]} | counts)
+
+
+def called_genes(results: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """Quantiles of the mean and the detection rate of each method's calls. `table` is any method's."""
+    traits = {
+        "log2 mean count": np.log2((table["mean_test"] + table["mean_reference"]).where(lambda total: total > 0) / 2),
+        "share of cells with a count": (table["detected_test"] + table["detected_reference"]) / 2,
+    }
+    return pd.DataFrame(
+        {"trait": trait, "method": method} | values[called].quantile([0.05, 0.25, 0.5, 0.75, 0.95]).to_dict()
+        for trait, values in traits.items()
+        for method, called in results["is_de"].items()
+    )

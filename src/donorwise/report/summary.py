@@ -1,5 +1,6 @@
 """The small tables that the page shows."""
 
+import numpy as np
 import pandas as pd
 
 from donorwise.design.design import pairing
@@ -8,6 +9,8 @@ from donorwise.table.calls import CONVENTIONAL, GLIMES, is_de
 TOP_GENES = 100
 TOP_TERMS = 8
 TERM_PADJ = 0.05
+LEADING_CELL_TYPES = 3
+DEPTH_RATIO = 1.1  # beyond which the groups differ in library size
 
 
 def design_summary(samples: pd.DataFrame) -> list[dict[str, object]]:
@@ -54,3 +57,26 @@ def top_terms(enrichment: pd.DataFrame) -> pd.DataFrame:
     significant = enrichment[enrichment["padj"] < TERM_PADJ]
     ranked = significant.sort_values(["cell_type", "direction", "pvalue"], ascending=[True, False, True])
     return ranked.groupby(["cell_type", "direction"]).head(TOP_TERMS)
+
+
+def leading_cell_types(table: pd.DataFrame, samples: pd.DataFrame) -> list[str]:
+    """The tested cell types with the most calls, then the most cells. They get the longer figures."""
+    found = table[table["status"] == "ok"].groupby("cell_type")[["is_de"]].sum()
+    found["cells"] = samples.groupby("cell_type")["cells"].sum()
+    return list(found.sort_values(["is_de", "cells"], ascending=False).index[:LEADING_CELL_TYPES])
+
+
+def scale_summary(genes: pd.DataFrame, samples: pd.DataFrame, padj: float) -> list[dict[str, object]]:
+    """For each cell type: the ratio of the groups' mean library sizes, and GLIMES's calls on each scale."""
+    totals = samples.groupby(["cell_type", "group"])[["library_size", "cells"]].sum()
+    depth, rows = totals["library_size"] / totals["cells"], []
+    for cell_type, own in genes.groupby("cell_type", sort=False):
+        ratio = depth[cell_type, "test"] / depth[cell_type, "reference"]
+        row = {"cell_type": cell_type, "ratio": ratio, "differs": max(ratio, 1 / ratio) > DEPTH_RATIO}
+        signs = {
+            scale: np.sign(own[f"{scale}_log2fc"]) * (own[f"{scale}_padj"] < padj) for scale in ("absolute", "relative")
+        }
+        row |= {scale: [(sign > 0).sum(), (sign < 0).sum()] for scale, sign in signs.items()}
+        product = signs["absolute"] * signs["relative"]
+        rows.append(row | {"same": (product > 0).sum(), "opposite": (product < 0).sum()})
+    return rows

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from donorwise.config.study import Simulation
+from donorwise.config.data import Simulation
 from donorwise.enrichment.gmt import read_gmt
 from donorwise.errors import InputError
 from donorwise.paths import HUMAN_GO_BP

@@ -57,12 +57,14 @@ def fit_laplace(
         tilt = np.column_stack([((weights * (pull - absorbed) @ term) ** 2).sum(axis=1) for term in members])
         working = partial(model.fit, response - pull, weights, criterion=KNOWN_SCALE, tilt=tilt, prior=prior)
         fit = working(ratios=ratios, optimise=variance is None, probe=step < _SEARCHING_STEPS)
+        if (fit.ratios > _MAX_VARIANCE).any():
+            fit = working(ratios=np.minimum(fit.ratios, _MAX_VARIANCE), optimise=False)
         if step >= _FREE_STEPS:
             # With large variances the working model holds only nearby. Its direction is right, so bisect.
-            change = np.log1p(np.minimum(fit.ratios, _MAX_VARIANCE)) - np.log1p(ratios)
+            change = np.log1p(fit.ratios) - np.log1p(ratios)
             reach, heading = np.minimum(reach * np.where(change * heading < 0, 0.4, 1.2), 0.3), change
             fit = working(ratios=np.expm1(np.log1p(ratios) + np.clip(change, -reach, reach)).clip(0), optimise=False)
-        target, reached = fit.fitted + absorbed, np.minimum(fit.ratios, _MAX_VARIANCE)
+        target, reached = fit.fitted + absorbed, fit.ratios
         move = advance(eta, target, strata.binomial) - eta
         # A row with next to no weight can sink for long, and changes nothing.
         done = ((move**2 * np.minimum(weights, 1)).max(axis=1) < _TOLERANCE**2) & (step > 0)

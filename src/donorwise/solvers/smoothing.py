@@ -1,4 +1,4 @@
-"""Gaussian kernel smoothing, with the bandwidths that R chooses."""
+"""Smoothers, and the bandwidths that R chooses for them."""
 
 import numpy as np
 from scipy import optimize, special
@@ -44,3 +44,15 @@ def sheather_jones(x: np.ndarray) -> float:
 def _spread(x: np.ndarray) -> float:
     sd = x.std(ddof=len(x) > 1)
     return float(min(sd, np.ptp(np.quantile(x, [0.25, 0.75])) / 1.349) or sd or 1)
+
+
+def local_quadratic(x: np.ndarray, y: np.ndarray, span: float) -> np.ndarray:
+    """R's loess, at each `x`: tricube-weighted parabolas through the nearest `span` of the points."""
+    grid, fitted = np.unique(np.append(np.linspace(x.min(), x.max(), 40), np.quantile(x, np.linspace(0, 1, 20)))), []
+    for point in grid:
+        gap = x - point
+        reach = np.quantile(np.abs(gap), span) + 1e-9
+        near = np.abs(gap) < reach
+        root = (1 - np.abs(gap[near] / reach) ** 3) ** 1.5
+        fitted.append(np.linalg.lstsq(np.vander(gap[near], 3) * root[:, None], y[near] * root, rcond=1e-8)[0][-1])
+    return np.interp(x, grid, fitted)

@@ -1,6 +1,7 @@
 """Running a kernel over genes on several threads."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -19,8 +20,9 @@ Result = TypeVar("Result")
 
 
 def n_threads() -> int:
-    """`NUMBA_NUM_THREADS`, or else all cores that this process may use."""
-    return int(os.environ.get("NUMBA_NUM_THREADS") or vars(numba.config)["NUMBA_DEFAULT_NUM_THREADS"])
+    """A job's own threads, or `NUMBA_NUM_THREADS`, or else all cores that this process may use."""
+    given = os.environ.get("DONORWISE_THREADS") or os.environ.get("NUMBA_NUM_THREADS")
+    return int(given or vars(numba.config)["NUMBA_DEFAULT_NUM_THREADS"])
 
 
 def in_parallel(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -39,7 +41,10 @@ def over_genes(task: Callable[[slice], object], n_genes: int) -> None:
 
 def serial_blas() -> AbstractContextManager[object]:
     """Keep numpy's linear algebra on one thread: how it splits a sum would change the last digits."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+    return _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
 
 
-_thread_pools = cache(ThreadpoolController)
+@cache
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    """Finding the libraries takes milliseconds, and is needed again only after an import."""
+    return ThreadpoolController()

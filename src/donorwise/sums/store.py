@@ -3,7 +3,7 @@
 The file is a cache between jobs, which the workflow rebuilds whenever this code changes.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import fields
 from zipfile import ZipFile
 
@@ -28,9 +28,13 @@ def write_sums(cell_types: Iterable[tuple[Design, Sums]], path: PathLike) -> Non
                     np.save(stream, array, allow_pickle=False)
 
 
-def read_sums(path: PathLike, fitted: Fitted | None = None) -> Iterator[tuple[Design, Sums]]:
+def read_sums(
+    path: PathLike, fitted: Fitted | None = None, only: Collection[str] | None = None
+) -> Iterator[tuple[Design, Sums]]:
     with np.load(path) as archive:
         for folder in dict.fromkeys(key.split("/")[0] for key in archive):
+            if only is not None and archive[f"{folder}/cell_type"].item() not in only:
+                continue
             stored = {field.name: archive[f"{folder}/{field.name}"] for field in fields(Design)}
             design = Design(**{name: a if a.ndim else a.item() for name, a in stored.items()})
             total, squares, detected, scaled_squares = archive[f"{folder}/sums"]

@@ -31,20 +31,20 @@ class Sums:
         counts = None if self.counts is None else self.counts[genes]
         return Sums(total, squares, detected, scaled_squares, counts, self.fitted and self.fitted.take(genes))
 
-    def slices(self, by_cell: bool) -> list[slice]:
-        """Blocks of genes that can be held densely for each cell or, unless `by_cell`, for each sample."""
-        width = self.counts.shape[1] if by_cell and self.counts is not None else self.total.shape[1]
-        step = max(_BLOCK_VALUES // width, 1)
-        return [slice(start, start + step) for start in range(0, len(self.total), step)]
-
     def dense_blocks(self, by_cell: bool) -> Iterator[tuple[slice, np.ndarray]]:
         """Slices of the genes with their counts in each cell or, unless `by_cell`, totals in each sample."""
         values = self.counts if by_cell else self.total
         assert values is not None
-        for genes in self.slices(by_cell):
+        for genes in gene_blocks(*values.shape):
             yield genes, values[genes] if isinstance(values, np.ndarray) else values[genes].toarray()
 
     def take_samples(self, samples: np.ndarray, cell_sample: np.ndarray) -> "Sums":
         total, squares, detected, scaled_squares = (array[:, samples] for array in self.arrays)
         counts = None if self.counts is None else self.counts[:, np.flatnonzero(samples[cell_sample])]
         return Sums(total, squares, detected, scaled_squares, counts, self.fitted)
+
+
+def gene_blocks(n_genes: int, width: int) -> list[slice]:
+    """Slices of the genes that can be held densely with `width` values each."""
+    step = max(_BLOCK_VALUES // width, 1)
+    return [slice(start, start + step) for start in range(0, n_genes, step)]

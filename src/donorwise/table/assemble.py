@@ -10,6 +10,7 @@ from donorwise.design.checks import check_design, nothing_testable
 from donorwise.design.design import Design
 from donorwise.errors import Untestable
 from donorwise.methods.options import Options
+from donorwise.methods.pseudobulk import require_other_genes
 from donorwise.methods.registry import Method
 from donorwise.notes import note, notes_about
 from donorwise.solvers.threads import serial_blas
@@ -68,6 +69,8 @@ def fit_cell_type(
     if len(tested) == 0:
         note("no gene is detected often enough to test; see the option `min_detection`.")
         return columns
+    if options.divides_by_library and not design.library_is_given:
+        require_other_genes(sums.total[tested], design.library)
     if options.reads is None and not design.has_cell_covariates:
         sums = replace(sums, counts=None)
     with serial_blas():
@@ -76,7 +79,10 @@ def fit_cell_type(
     status[tested] = np.where(valid, "ok", fit.failure)
     log_p = np.minimum(fit.log_p, 0)
     found = {"log2fc": fit.log2fc, "se": fit.se, "stat": fit.stat, "df": np.where(np.isinf(fit.df), np.nan, fit.df)}
-    found |= {"pvalue": np.exp(log_p), "neg_log10_p": np.abs(log_p) / np.log(10)} | fit.extra
+    found |= {
+        "pvalue": np.exp(log_p) if fit.pvalue is None else fit.pvalue,
+        "neg_log10_p": np.abs(log_p) / np.log(10),
+    } | fit.extra
     for name, values in found.items():
         columns.setdefault(name, np.full(len(status), np.nan))[tested] = np.where(valid, values, np.nan)
     for name, applies in (fit.flags | {"cells_as_replicates": valid & (not method.respects_donors)}).items():

@@ -1,0 +1,64 @@
+rule clustering:
+    input:
+        data=data_file,
+        cells=FILES.qc_cells,
+    output:
+        **{table: FILES.clustering(table) for table in CLUSTER_TABLES},
+        notes=FILES.notes("clustering"),
+    params:
+        layer=setting("data", "layer"),
+        clustering=lambda wildcards: study(wildcards).clustering.model_dump(exclude={"split_counts"}),
+        seed=CONFIG.seed,
+        code=fingerprint("clustering"),
+    log:
+        FILES.log("clustering"),
+    priority: 1
+    resources:
+        mem_mb=memory(2000, 10),
+        runtime=120,
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/clustering.py"
+
+
+use rule clustering as clustering_on_half with:
+    input:
+        data=data_file,
+        cells=FILES.qc_cells,
+        like=FILES.clustering("labels"),
+    output:
+        labels=FILES.half_labels,
+    log:
+        FILES.log("clustering_on_half"),
+
+
+def umap_columns(wildcards):
+    settings = study(wildcards)
+    groups = [settings.kind_column, *(comparison.condition for comparison in settings.comparisons.values())]
+    columns = ["hippo" if settings.clustering else None, settings.donor, settings.batch, *groups]
+    return [name for name in dict.fromkeys(columns) if name][:6]
+
+
+rule umap:
+    input:
+        data=data_file,
+        cells=FILES.qc_cells,
+        clusters=lambda wildcards: cluster_labels(wildcards, "hippo"),
+    output:
+        table=FILES.umap,
+        notes=FILES.notes("umap"),
+    params:
+        layer=setting("data", "layer"),
+        columns=umap_columns,
+        seed=CONFIG.seed,
+        code=fingerprint("umap_table"),
+    log:
+        FILES.log("umap"),
+    resources:
+        mem_mb=memory(4000),
+        runtime=60,
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/umap_table.py"

@@ -1,0 +1,1 @@
+"""HIPPO clusters, what describes them, and testing them on counts that did not make them."""

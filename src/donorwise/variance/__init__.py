@@ -1,0 +1,1 @@
+"""How much of each gene's variance among cells goes with the donor, the group and the rest of the design."""
