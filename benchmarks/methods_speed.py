@@ -48,7 +48,7 @@ def permutation_loop(cells: anndata.AnnData, table: pd.DataFrame) -> float:
 
 
 def bootstrap_loop(cells: anndata.AnnData, table: pd.DataFrame) -> float:
-    """Seconds to resample all genes draw by draw, and the later draws for the genes that need them."""
+    """Seconds to resample draw by draw, then compare gene by gene and draw by draw, as the nested benchmark does."""
     cpm = sparse.diags_array(1e6 / cells.obs["size"].to_numpy()) @ sparse.csr_array(cells.X)
     cpm, rng = cpm[:, (table["status"] == "ok").to_numpy()].astype(np.float32), np.random.default_rng(0)
     members = cells.obs.groupby("sample", observed=True).indices
@@ -58,7 +58,12 @@ def bootstrap_loop(cells: anndata.AnnData, table: pd.DataFrame) -> float:
         drawn = [rng.choice(samples[i], 200) for i in rng.integers(len(samples), size=len(samples))]
         return cpm[np.concatenate(drawn)].mean(axis=0)
 
-    return once(lambda: [draw(group) for _ in range(100) for group in groups]) / 100 * table["draws"].mean()
+    means: list[np.ndarray] = []
+    resampling = once(lambda: means.extend(draw(group) for _ in range(100) for group in groups)) / 100
+    drawn, is_gene = np.array(means), np.eye(cpm.shape[1], dtype=bool)[:100]
+    counting = once(lambda: [bool(drawn[i, gene] > drawn[i + 1, gene]) for gene in is_gene for i in range(0, 200, 2)])
+    print(f"  (the bootstrap loop's resampling alone: {resampling * table['draws'].mean():.1f} s)")
+    return resampling * table["draws"].mean() + counting / 100**2 * table["draws"].sum()
 
 
 LOOPS = {"permutation": permutation_loop, "bootstrap": bootstrap_loop}

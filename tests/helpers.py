@@ -9,6 +9,7 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from scipy import sparse
 
 import donorwise
@@ -41,6 +42,16 @@ def simulate(samples=None, cells=25, genes=40, effect=1.0, donor_sd=0.3, sample_
     obs = pd.DataFrame(rows, columns=["donor", "group", "batch", "type"], dtype=object).rename(index="cell{}".format)
     var = pd.DataFrame(index=[f"g{i}" for i in range(genes)])
     return anndata.AnnData(sparse.csr_matrix(np.vstack(blocks)), obs, var)
+
+
+def populations(kinds=3, cells=60, batch_sd=0.0, seed=0):
+    """Each kind has 20 genes of its own. Five donors and two batches cross the kinds."""
+    rng, n, genes = np.random.default_rng(seed), kinds * cells, 20 * kinds + 60
+    obs = pd.DataFrame({"kind": np.arange(n) // cells, "donor": np.arange(n) % 5, "batch": 1 * (np.arange(n) % 7 < 3)})
+    eta = 2.5 * (np.arange(genes) // 20 == obs[["kind"]].to_numpy()) + rng.normal(0, batch_sd, (2, genes))[obs["batch"]]
+    counts = rng.poisson(np.exp(eta - 0.5) * rng.lognormal(0, 0.2, (n, 1)))
+    var = pd.DataFrame(index=[f"g{i}" for i in range(genes)])
+    return anndata.AnnData(sparse.csr_matrix(counts), obs.rename(index=str), var)
 
 
 def unpaired(n=8, batches=1):
@@ -85,3 +96,15 @@ def reference(name):
 def command(*words, cwd, program="donorwise"):
     program = Path(sys.executable).with_name(program)
     return subprocess.run([program, *map(str, words)], cwd=cwd, capture_output=True, text=True, check=False)
+
+
+def write_config(folder, study, name="my"):
+    folder.mkdir(exist_ok=True)
+    (folder / "study.yaml").write_text(yaml.safe_dump({"studies": {name: study}}))
+    return folder / "study.yaml"
+
+
+def succeed(*words, **where):
+    result = command(*words, **where)
+    assert result.returncode == 0, result.stderr
+    return result.stdout + result.stderr

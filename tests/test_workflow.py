@@ -10,21 +10,21 @@ import yaml
 from donorwise.files import read_table
 from donorwise.methods.registry import INSTALLED_METHODS, METHODS
 
-from helpers import KANG, ROOT, SHARED, assert_same, command, de, needs_shared, simulate, with_columns
+from helpers import (
+    KANG,
+    ROOT,
+    SHARED,
+    assert_same,
+    command,
+    de,
+    needs_shared,
+    simulate,
+    succeed,
+    with_columns,
+    write_config,
+)
 
 COMPARISON = {"condition": "group", "test": "stim", "reference": "ctrl"}
-
-
-def write_config(folder, study, name="my"):
-    folder.mkdir(exist_ok=True)
-    (folder / "study.yaml").write_text(yaml.safe_dump({"studies": {name: study}}))
-    return folder / "study.yaml"
-
-
-def succeed(*words, **where):
-    result = command(*words, **where)
-    assert result.returncode == 0, result.stderr
-    return result.stdout + result.stderr
 
 
 def planned(output):

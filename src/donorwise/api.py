@@ -1,6 +1,5 @@
 """Differential expression from Python."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,14 +13,12 @@ from donorwise.files import PathLike
 from donorwise.methods.options import FITTED
 from donorwise.methods.registry import DEFAULT_METHODS, find_method
 from donorwise.normalize.study import fit_normalization
-from donorwise.notes import collect_notes
+from donorwise.notes import logged_notes
 from donorwise.qc.filters import screen
 from donorwise.read.h5ad import open_counts
 from donorwise.sums.accumulate import sum_counts
 from donorwise.table.assemble import result_table
 from donorwise.table.calls import is_de
-
-logger = logging.getLogger("donorwise")
 
 
 def de(
@@ -97,7 +94,7 @@ def de(
     settings = chosen.options.parse(options, f"options of {method}")
     chosen.require()
 
-    with collect_notes() as notes, open_counts(adata, reading.layer) as counts:
+    with logged_notes() as notes, open_counts(adata, reading.layer) as counts:
         screened = screen(counts, columns, QC(), reading.seed)
         designs = build_designs(counts.obs, screened.cells, columns, comparison)
         fitted = None
@@ -107,7 +104,5 @@ def de(
         cell_types = ((design, replace(sums, fitted=fitted)) for design, sums in summed)
         table = result_table(cell_types, screened.genes, chosen, settings, seed=reading.seed)
     table["is_de"] = is_de(table, thresholds)
-    for text in notes:
-        logger.warning(text)
     table.attrs["notes"] = notes
     return table

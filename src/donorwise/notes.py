@@ -1,5 +1,6 @@
 """Lines that tell the user what an analysis left out or chose, and why."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -23,6 +24,15 @@ def collect_notes() -> Iterator[list[str]]:
         yield notes
     finally:
         _collected.reset(token)
+
+
+@contextmanager
+def logged_notes() -> Iterator[list[str]]:
+    """Gather the notes made inside the block, and log them if it succeeds."""
+    with collect_notes() as notes:
+        yield notes
+    for text in notes:
+        logging.getLogger("donorwise").warning(text)
 
 
 @contextmanager

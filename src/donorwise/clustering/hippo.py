@@ -14,7 +14,7 @@ from donorwise.solvers.svd import leading_vectors
 
 _COMPONENTS = 9
 _MIN_GENES = _MIN_CELLS = 10
-_STARTS = 10
+_STARTS = (10, 300)  # few cells have many local optima, and make starts cheap
 
 
 class Tree(NamedTuple):
@@ -77,7 +77,8 @@ def _split(cluster: _Cluster, selected: np.ndarray, seed: int) -> list[_Cluster]
     counts = cluster.counts[:, np.flatnonzero(selected)].astype(np.float32)
     vectors, sizes, _ = leading_vectors(counts.log1p(), _COMPONENTS)
     vectors, sizes = vectors[:, sizes > 1e-4 * sizes[0]], sizes[sizes > 1e-4 * sizes[0]]
-    side = KMeans(2, init="random", n_init=_STARTS, random_state=seed).fit_predict(vectors)
+    starts = int(np.clip(30_000 // len(vectors), *_STARTS))
+    side = KMeans(2, init="random", n_init=starts, random_state=seed).fit_predict(vectors)
     parts = sorted((np.flatnonzero(side == number) for number in (0, 1)), key=len, reverse=True)
     if len(parts[1]) < _MIN_CELLS:
         return []

@@ -11,9 +11,9 @@ from scipy.optimize import linear_sum_assignment
 from donorwise.clustering.hippo import hippo
 from donorwise.config.stages import Clustering
 from donorwise.errors import InputError
-from donorwise.normalize.summary import find_genes
 from donorwise.qc.metrics import mitochondrial
 from donorwise.read.counts import Counts, stored_values
+from donorwise.read.genes import find_genes
 from donorwise.read.labels import in_subset
 
 MAX_VALUES = 10**9  # non-zero counts, which take some 30 GB on the way

@@ -6,6 +6,19 @@ from typing import Annotated
 from pydantic import Field, NonNegativeFloat
 
 from donorwise.config.base import Level, OneOrMore, Section
+from donorwise.methods.options import Normalization
+
+NORMALIZATIONS: list[Normalization] = ["cpm", "lognorm"]
+
+
+class Normalizing(Section):
+    normalizations: OneOrMore[Normalization] = Field(default=NORMALIZATIONS)
+    integrate_by: str | None = None
+
+    @property
+    def variants(self) -> list[str]:
+        """The raw counts and each normalisation."""
+        return list(dict.fromkeys(["counts", *self.normalizations]))
 
 
 class Clustering(Section):

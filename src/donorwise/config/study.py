@@ -15,9 +15,8 @@ from pydantic import (
 from donorwise.config.analysis import QC, Calls, Columns, Comparison
 from donorwise.config.base import OneOrMore, Section
 from donorwise.config.data import Data, Url, existing_file
-from donorwise.config.stages import Clustering, is_cluster_column
+from donorwise.config.stages import NORMALIZATIONS, Clustering, Normalizing, is_cluster_column
 from donorwise.errors import listing
-from donorwise.methods.options import Normalization
 from donorwise.methods.registry import DEFAULT_METHODS, INSTALLED_METHODS, find_method
 
 SHIPPED_GO, CURRENT_GO = "go_bp", "go_bp_current"
@@ -60,17 +59,16 @@ class Nulls(Section):
     methods: Annotated[OneOrMore[str], AfterValidator(_known_methods)] | None = None
 
 
-_NORMALIZATIONS: list[Normalization] = ["cpm", "lognorm"]
 # What `false` and `true` mean for each stage.
 _SWITCHES: dict[str, tuple[Any, Any]] = {
     "clustering": (None, {}),
-    "normalizations": ([], _NORMALIZATIONS),
+    "normalizations": ([], NORMALIZATIONS),
     "nulls": ({"permutations": 0}, {}),
     "enrichment": ({"gene_sets": []}, {}),
 }
 
 
-class Study(Columns):
+class Study(Columns, Normalizing):
     data: Data
     comparisons: Annotated[dict[str, Comparison], AfterValidator(_folder_names)] = Field(min_length=1)
     organism: Annotated[str, AfterValidator(str.lower)] = "human"
@@ -78,8 +76,6 @@ class Study(Columns):
     qc: QC = QC()
     clustering: Clustering | None = None
     umap: bool | None = None
-    normalizations: OneOrMore[Normalization] = Field(default=_NORMALIZATIONS)
-    integrate_by: str | None = None
     show_genes: OneOrMore[str] = Field(default=[], max_length=20)
     variance: bool = True
     methods: Annotated[OneOrMore[str], AfterValidator(_known_methods)] = Field(default=[*DEFAULT_METHODS], min_length=1)
@@ -93,11 +89,6 @@ class Study(Columns):
         """The methods that the nulls are run for: by default, the primary one."""
         wanted = self.methods[:1] if self.nulls.methods is None else self.nulls.methods
         return [method for method in self.methods if method in wanted and self.nulls.permutations]
-
-    @property
-    def variants(self) -> list[str]:
-        """The raw counts and each normalisation."""
-        return list(dict.fromkeys(["counts", *self.normalizations]))
 
     @property
     def has_umap(self) -> bool:

@@ -39,6 +39,7 @@ def build_designs(obs: pd.DataFrame, cells: pd.DataFrame, columns: Columns, comp
         _require_values(role, pd.isna(values) & compared, donor)
 
     library = cells["library_size"].to_numpy(float)
+    mean_library = float(library[cells["removed"] == ""].mean())
     expected = _donor_groups(donor, is_test, inside & (is_test | is_reference))
     designs = []
     for name, members in _cell_types(cell_type, inside, comparison.by).items():
@@ -51,6 +52,7 @@ def build_designs(obs: pd.DataFrame, cells: pd.DataFrame, columns: Columns, comp
             condition_column=comparison.condition,
             batch_column=columns.batch or "",
             library_is_given=columns.library_size is not None,
+            mean_library=mean_library,
             donor=np.asarray(donor[first], dtype=str),
             batch=np.asarray(batch[first], dtype=str),
             sample=np.asarray(sample[first], dtype=str),

@@ -17,6 +17,7 @@ class Design:
     batch_column: str
     # Whether the library sizes are the user's own, which then set every offset.
     library_is_given: bool
+    mean_library: float  # of the whole study
     # One entry for each sample. `batch` and `sample` are empty where the user declared none.
     donor: np.ndarray
     batch: np.ndarray

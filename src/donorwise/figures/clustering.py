@@ -79,14 +79,14 @@ def umaps(table: pd.DataFrame) -> Figure:
     figure, axes = panels(len(columns), 5, 3.6, most_columns=2)
     table = table.sample(frac=1, random_state=0)  # so that no level covers the others
     for ax, column in zip(axes, columns, strict=True):
-        code, levels = pd.factorize(table[column].astype(str), sort=True)
+        code, levels = pd.factorize(table[column].astype(int if column == "hippo" else str), sort=True)
         palette = colours(len(levels))
         size = np.clip(15_000 / len(table), 1, 12)
         ax.scatter(table["umap1"], table["umap2"], size, np.array(palette)[code], linewidths=0)
         if column == "hippo":
             for level, centre in table.groupby(column)[["umap1", "umap2"]].median().iterrows():
                 ax.annotate(str(level), centre, ha="center", va="center", fontweight="bold")
-        elif len(levels) <= _MOST_ENTRIES:
+        if len(levels) <= _MOST_ENTRIES:
             legend(
                 ax, dict(zip(levels, palette, strict=True)), loc="upper left", bbox_to_anchor=(1, 1), labelspacing=0.2
             )

@@ -61,6 +61,8 @@ def value_histograms(histograms: pd.DataFrame) -> Figure:
     for (row, column), own in histograms.groupby(["values", "normalization"]):
         ax = axes[rows.index(row) * len(columns) + columns.index(column)]
         ax.stairs(own["share"], [*own["from"], own["to"].iloc[-1]], fill=True, color=DOWN)
+        if len(own) == 1:  # one value
+            ax.set_xmargin(5)
         ax.set_title(f"{shorten(str(row), 14)}: {column}", fontsize=9)
     for ax in axes:
         ax.set_visible(ax.has_data())

@@ -51,5 +51,5 @@ def variance_shares(table: pd.DataFrame) -> Figure:
         value_boxes(
             mixed, terms.rename(columns=lambda name: name.removeprefix("mixed_").removeprefix("covariate_")), GREY
         )
-        mixed.set(ylabel="share of variance, mixed model")
+        mixed.set(ylabel="mixed model's share")
     return figure

@@ -67,7 +67,7 @@ def _is_biased(counts: np.ndarray, library: np.ndarray, is_test: np.ndarray) -> 
     biased = (counts.sum(axis=1) * shallow / library.sum() < _UNBIASED_COUNT) & (deep > _UNEVEN * shallow)
     if biased.any():
         note(
-            f"one group has {deep / shallow:.0f} times the other's counts, too uneven to test {biased.sum():,} rare genes."
+            f"one group has {deep / shallow:.0f} times the other's counts: too uneven for {biased.sum():,} rare genes."
         )
     return biased
 

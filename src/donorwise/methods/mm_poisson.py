@@ -21,7 +21,7 @@ _MAX_OFFSET = 100
 
 def fit(sums: Sums, design: Design, options: MmPoissonOptions) -> Fit:
     if options.variant == "paper":  # the size factor itself is the offset, not its log
-        factors = design.cell_library / design.cell_library.mean()
+        factors = design.cell_library / design.mean_library
         design = replace(design, cell_library=np.exp(np.minimum(factors, _MAX_OFFSET)))
         sums = sum_cells(sums.counts, design)
     solver = partial(_solve, small_sample=options.is_small_sample)

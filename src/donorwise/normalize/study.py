@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from donorwise.errors import InputError
 from donorwise.normalize.fitted import Fitted
 from donorwise.read.counts import Counts
 from donorwise.solvers.threads import serial_blas
@@ -15,6 +16,8 @@ def fit_normalization(name: str, counts: Counts, cells: pd.DataFrame, integrate_
 
         with serial_blas():
             return fit_vst(counts, kept, library)
+    if not integrate_by:
+        raise InputError("Name the cell column of the batches to integrate as `integrate_by`.")
     from donorwise.normalize.integrate import fit_integration
 
     with serial_blas():

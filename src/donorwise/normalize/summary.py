@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from donorwise.errors import InputError, choices
 from donorwise.normalize.expression import Values, dense, normalized
 from donorwise.normalize.fitted import Fitted
 from donorwise.read.counts import Counts
+from donorwise.read.genes import find_genes
 from donorwise.sums.sums import gene_blocks
 
 MOST_CELLS = 5000
@@ -68,17 +68,6 @@ def even_sample(cells: pd.DataFrame, strata: list[str], most: int, rng: np.rando
     shuffled = cells.iloc[rng.permutation(len(cells))]
     turn = shuffled.groupby(strata, observed=True).cumcount()
     return shuffled.iloc[np.argsort(turn.to_numpy(), kind="stable")[:most]].sort_index()
-
-
-def find_genes(genes: pd.DataFrame, names: Sequence[str], setting: str) -> dict[str, int]:
-    """The position of each name or symbol, in any letter case."""
-    known = {
-        name.casefold(): i for column in ("symbol", "gene") for i, name in reversed(list(enumerate(genes[column])))
-    }
-    for name in names:
-        if name.strip().casefold() not in known:
-            raise InputError(f"The data has no gene {name!r} (given in `{setting}`). {choices(name, genes['symbol'])}")
-    return {name: known[name.strip().casefold()] for name in names}
 
 
 def _typical_gene(by_gene: sparse.csr_array, genes: pd.DataFrame) -> dict[str, int]:

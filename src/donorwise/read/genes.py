@@ -1,8 +1,10 @@
 """Gene names for the result table, and the symbols that gene sets use."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
-from donorwise.errors import listing
+from donorwise.errors import InputError, choices, listing
 from donorwise.notes import note
 from donorwise.paths import HUMAN_ENSEMBL
 
@@ -13,6 +15,17 @@ def gene_table(var: pd.DataFrame) -> pd.DataFrame:
     """One row for each gene: a unique name (`gene`) and its `symbol`."""
     names = pd.Series(var.index.astype(str), dtype=object)
     return pd.DataFrame({"gene": _unique(names), "symbol": _symbols(var, names)})
+
+
+def find_genes(genes: pd.DataFrame, names: Sequence[str], setting: str) -> dict[str, int]:
+    """The position of each name or symbol, in any letter case."""
+    known = {
+        name.casefold(): i for column in ("symbol", "gene") for i, name in reversed(list(enumerate(genes[column])))
+    }
+    for name in names:
+        if name.strip().casefold() not in known:
+            raise InputError(f"The data has no gene {name!r} (given in `{setting}`). {choices(name, genes['symbol'])}")
+    return {name: known[name.strip().casefold()] for name in names}
 
 
 def _unique(names: pd.Series) -> pd.Series:
