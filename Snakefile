@@ -11,9 +11,10 @@ include: "rules/de.smk"
 include: "rules/nulls.smk"
 include: "rules/enrichment.smk"
 include: "rules/report.smk"
+include: "rules/benchmark.smk"
 
 
 rule all:
     default_target: True
     input:
-        [files_of(name).report for name in CONFIG.studies],
+        [files_of(name).report for name in CONFIG.names],

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from donorwise.config.analysis import QC, Columns, Comparison
-from donorwise.config.data import Simulation
+from donorwise.config.simulation import Simulation
 from donorwise.design.build import build_designs
 from donorwise.design.units import fixed_effect_units
 from donorwise.methods.registry import find_method

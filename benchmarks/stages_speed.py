@@ -70,9 +70,7 @@ def normalization(name: str, cells: anndata.AnnData) -> None:
     shared = theirs.columns.intersection(ours.columns)
     overall = np.corrcoef(theirs[shared].to_numpy().ravel(), ours[shared].to_numpy().ravel())[0, 1]
     by_gene = theirs[shared].set_axis(ours.index).corrwith(ours[shared])
-    print(
-        f"  {len(shared):,} of R's {theirs.shape[1]:,} genes; correlation {overall:.5f}, median gene's {by_gene.median():.5f}"
-    )
+    print(f"  {len(shared):,} of R's {theirs.shape[1]:,} genes; r {overall:.5f}, by gene {by_gene.median():.5f}")
 
 
 def variance() -> None:

@@ -15,7 +15,7 @@ rule clustering:
     priority: 1
     resources:
         mem_mb=memory(2000, 10),
-        runtime=120,
+        runtime=minutes(120),
     conda:
         ENVIRONMENT
     script:
@@ -57,7 +57,7 @@ rule umap:
         FILES.log("umap"),
     resources:
         mem_mb=memory(4000),
-        runtime=60,
+        runtime=minutes(60),
     conda:
         ENVIRONMENT
     script:

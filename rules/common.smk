@@ -1,26 +1,32 @@
 """The config, and what all rules share. Every job parses this file, so it imports nothing heavy."""
 
 import logging
+import os
 import re
 import shlex
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 ROOT = Path(workflow.current_basedir.get_path_or_uri(secret_free=True)).parent
-if (ROOT / "src").is_dir():  # a checkout needs no install; scripts inherit the path, in conda environments too
+if (ROOT / "src").is_dir():  # a checkout needs no install; its code wins over any, in scripts too
     sys.path.insert(0, str(ROOT / "src"))
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.environ.get("PYTHONPATH")]))
 
 from snakemake.settings.types import DeploymentMethod
 
 from donorwise.config.analysis import Columns
 from donorwise.config.file import read_config
-from donorwise.config.study import CURRENT_GO, SHIPPED_GO, Config
+from donorwise.config.study import CURRENT_GO, SHIPPED_GO
+from donorwise.config.whole import Config
 from donorwise.errors import INPUT_ERROR_EXIT, InputError
 from donorwise.layout import (
+    BENCHMARK_TABLES,
     CLUSTER_TABLES,
     EFFECT_TABLES,
     NORMALIZATION_TABLES,
     NULL_TABLES,
+    BenchmarkFiles,
     StudyFiles,
     input_error_file,
 )
@@ -38,33 +44,44 @@ def stop(message):
     sys.exit(INPUT_ERROR_EXIT)
 
 
+def has_work(given):
+    return "studies" in given or bool(given.get("benchmarks"))
+
+
 def load_config():
     """The demo is loaded only when no study is given: Snakemake would merge it into the user's config."""
     sources = [Path(path) for path in workflow.configfiles]
     try:
-        with_studies = [path for path in sources if "studies" in read_config(path)]
-        if "studies" in config:
-            found = Config.parse(config, folder=with_studies[-1].parent if with_studies else Path())
+        with_work = [path for path in sources if has_work(read_config(path))]
+        if has_work(config):
+            found = Config.parse(config, folder=with_work[-1].parent if with_work else Path())
         else:
             found = Config.parse(read_config(ROOT / "config" / "config.yaml") | config)
         if DeploymentMethod.CONDA not in workflow.deployment_settings.deployment_method:
-            for name in {name for each in found.studies.values() for name in each.methods}:
+            for name in found.methods:
                 METHODS[name].require()
         return found
     except InputError as error:
         stop(error)
 
 
+def environment(name):
+    return str(ROOT / "envs" / f"{name}.yaml")
+
+
 CONFIG = load_config()
 config["outdir"] = CONFIG.outdir
 FILES = StudyFiles(CONFIG.outdir)
-ENVIRONMENT = str(ROOT / "envs" / "donorwise.yaml")
+ENVIRONMENT = environment("donorwise")
 INPUT_ERROR = Path(input_error_file(CONFIG.outdir))
 FIT_THREADS = max(1, min(8, (workflow.resource_settings.cores or 8) // 2))  # leave room for a second method
 
 
 wildcard_constraints:
-    study="|".join(map(re.escape, CONFIG.studies)),
+    study="|".join(map(re.escape, CONFIG.studies)) or "(?!)",
+    benchmark="|".join(map(re.escape, CONFIG.benchmarks)) or "(?!)",
+    scenario="[^/]+",
+    repeat=r"\d+",
     comparison="[^/]+",
     file=r"\w+",
     method="|".join(METHODS),
@@ -85,7 +102,7 @@ def setting(*keys):
     def look_up(wildcards):
         value = study(wildcards).model_dump()
         for key in keys:
-            value = value[key.format(**wildcards)]
+            value = value[key.format(**wildcards) if "{" in key else key]
         return value
 
     return look_up
@@ -114,7 +131,7 @@ def method_normalization(wildcards):
 
 
 def method_environment(wildcards):
-    return str(ROOT / "envs" / f"{METHODS[wildcards.method].extra or 'donorwise'}.yaml")
+    return environment(METHODS[wildcards.method].environment)
 
 
 def data_file(wildcards):
@@ -138,6 +155,10 @@ def stamps(*paths):
 
 def memory(base_mb, per_input_mb=0):
     return lambda wildcards, input, attempt: int(attempt * (base_mb + per_input_mb * input.size_mb))
+
+
+def minutes(base, per_input_mb=0.02):
+    return lambda wildcards, input, attempt: int(attempt * (base + per_input_mb * input.size_mb))
 
 
 # A job that meets bad input leaves one message, which replaces Snakemake's account of the failed job.

@@ -9,7 +9,7 @@ rule download:
     localrule: True  # compute nodes often have no network
     resources:
         mem_mb=memory(500),
-        runtime=240,
+        runtime=minutes(240),
     conda:
         ENVIRONMENT
     script:
@@ -17,17 +17,20 @@ rule download:
 
 
 rule simulate:
+    input:
+        lambda wildcards: study(wildcards).data.simulate.like or [],
     output:
         FILES.simulated,
     params:
-        simulation=setting("data", "simulate"),
+        simulation=lambda wildcards: study(wildcards).data.simulate.model_dump(exclude_unset=True),
         seed=CONFIG.seed,
         code=fingerprint("simulate"),
     log:
         FILES.log("simulate"),
+    threads: FIT_THREADS
     resources:
         mem_mb=memory(2000),
-        runtime=30,
+        runtime=minutes(30),
     conda:
         ENVIRONMENT
     script:
@@ -63,7 +66,7 @@ rule convert:
         FILES.log("convert"),
     resources:
         mem_mb=memory(4000),
-        runtime=60,
+        runtime=minutes(60),
     conda:
         ENVIRONMENT
     script:

@@ -30,7 +30,7 @@ rule sums:
     priority: 1
     resources:
         mem_mb=memory(3000),
-        runtime=60,
+        runtime=minutes(60),
     conda:
         ENVIRONMENT
     script:
@@ -58,13 +58,13 @@ rule fit:
         options=method_options,
         seed=lambda wildcards: CONFIG.seed if METHODS[wildcards.method].is_random else 0,
         primary=lambda wildcards: study(wildcards).methods[0] == wildcards.method,
-        code=lambda wildcards: fingerprint("fit", f"methods/{wildcards.method}.py"),
+        code=lambda wildcards: fingerprint("fit", METHODS[wildcards.method].file),
     log:
         FILES.log("fit/{comparison}/{method}"),
     threads: FIT_THREADS
     resources:
         mem_mb=memory(2000, 3),
-        runtime=120,
+        runtime=minutes(120),
     conda:
         method_environment
     script:
@@ -83,7 +83,7 @@ rule calls:
         FILES.log("calls/{comparison}/{method}"),
     resources:
         mem_mb=memory(500, 10),
-        runtime=15,
+        runtime=minutes(15),
     conda:
         ENVIRONMENT
     script:

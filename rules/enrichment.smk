@@ -17,7 +17,7 @@ rule gene_sets:
     priority: 1
     resources:
         mem_mb=memory(2000),
-        runtime=30,
+        runtime=minutes(30),
     conda:
         ENVIRONMENT
     script:
@@ -38,7 +38,7 @@ rule enrichment:
         FILES.log("enrichment/{comparison}/{method}"),
     resources:
         mem_mb=memory(1000, 10),
-        runtime=30,
+        runtime=minutes(30),
     conda:
         ENVIRONMENT
     script:

@@ -24,7 +24,7 @@ rule fit_normalization:
     threads: FIT_THREADS
     resources:
         mem_mb=memory(3000, 5),
-        runtime=240,
+        runtime=minutes(240),
     conda:
         ENVIRONMENT
     script:
@@ -45,7 +45,7 @@ rule integrated_values:
         FILES.log("integrated_values"),
     resources:
         mem_mb=memory(1500, 2),
-        runtime=30,
+        runtime=minutes(30),
     conda:
         ENVIRONMENT
     script:
@@ -72,7 +72,7 @@ rule normalization_summary:
     priority: 1
     resources:
         mem_mb=memory(3000),
-        runtime=60,
+        runtime=minutes(60),
     conda:
         ENVIRONMENT
     script:
@@ -94,7 +94,7 @@ rule normalization_effects:
     threads: FIT_THREADS
     resources:
         mem_mb=memory(2000, 2),
-        runtime=120,
+        runtime=minutes(120),
     conda:
         ENVIRONMENT
     script:

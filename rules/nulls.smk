@@ -9,13 +9,13 @@ rule nulls:
         options=method_options,
         nulls=lambda wildcards: study(wildcards).nulls.model_dump(exclude={"methods"}),
         seed=CONFIG.seed,
-        code=lambda wildcards: fingerprint("nulls", f"methods/{wildcards.method}.py"),
+        code=lambda wildcards: fingerprint("nulls", METHODS[wildcards.method].file),
     log:
         FILES.log("nulls/{comparison}/{method}"),
     threads: FIT_THREADS
     resources:
         mem_mb=memory(3000),
-        runtime=240,
+        runtime=minutes(240),
     conda:
         method_environment
     script:

@@ -17,7 +17,7 @@ rule qc:
     priority: 1  # the jobs that check the input come before any fit
     resources:
         mem_mb=memory(1500, 1),
-        runtime=60,
+        runtime=minutes(60),
     conda:
         ENVIRONMENT
     script:
@@ -44,7 +44,7 @@ rule qc_samples:
         FILES.log("qc_samples"),
     resources:
         mem_mb=memory(1500),
-        runtime=30,
+        runtime=minutes(30),
     conda:
         ENVIRONMENT
     script:

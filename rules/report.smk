@@ -27,12 +27,12 @@ rule report:
     params:
         study=setting(),
         seed=CONFIG.seed,
-        code=fingerprint("report", "report/page.html", "report/comparison.html", "report/macros.html", "report/page.css"),
+        code=fingerprint("report", "report/templates/*"),
     log:
         FILES.log("report"),
     resources:
         mem_mb=memory(1500, 5),
-        runtime=30,
+        runtime=minutes(30),
     conda:
         ENVIRONMENT
     script:

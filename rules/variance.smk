@@ -14,7 +14,7 @@ rule variance:
     threads: FIT_THREADS
     resources:
         mem_mb=memory(2000, 2),
-        runtime=120,
+        runtime=minutes(120),
     conda:
         ENVIRONMENT
     script:

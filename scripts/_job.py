@@ -26,8 +26,9 @@ def job(snakemake):
             print(*notes, traceback.format_exc(), sep="\n", file=log)
             raise
         print(*notes, "Done.", sep="\n", file=log)
-    if path := snakemake.output.get("notes"):
+    if path := snakemake.output.get("notes") or snakemake.output.get("quiet_notes"):
         Path(path).write_text("".join(f"{text}\n" for text in notes), encoding="utf-8")
+    if snakemake.output.get("notes"):
         print(*(f"{subject}: {text}\n" for text in notes), sep="", end="", file=sys.stderr)
 
 

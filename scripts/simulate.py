@@ -1,8 +1,7 @@
-from donorwise.config.data import Simulation
-from donorwise.files import atomic
-from donorwise.simulate.study import simulate_study
+from donorwise.config.simulation import Simulation
+from donorwise.simulate.study import write_study
 
 from _job import job
 
-with job(snakemake), atomic(snakemake.output[0]) as scratch:
-    simulate_study(Simulation.parse(snakemake.params.simulation), snakemake.params.seed).write_h5ad(scratch)
+with job(snakemake):
+    write_study(Simulation.parse(snakemake.params.simulation), snakemake.params.seed, snakemake.output[0])

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from donorwise import InputError
 from donorwise.config.file import read_config
-from donorwise.config.study import Config, Study
+from donorwise.config.study import Study
+from donorwise.config.whole import Config
 from donorwise.workflow import fingerprint
 
 COMPARISON = {"condition": "group", "test": "stim", "reference": "ctrl"}

@@ -15,6 +15,7 @@ _TEXT_COLUMNS = (
     *("gene", "symbol", "cell", "cell_type", "donor", "sample", "batch", "group"),
     *("status", "null", "flag", "removed", "collection", "term", "name", "genes"),
     *("hippo_type", "hippo_name", "normalization", "values"),
+    *("scenario", "method", "other", "part", "first", "second"),
 )
 
 

@@ -7,18 +7,45 @@ NULL_TABLES = ("verdict", "draws", "quantiles", "spike_ins")
 CLUSTER_TABLES = ("labels", "tree", "features", "markers", "donors")
 NORMALIZATION_TABLES = ("library_sizes", "detection", "histograms")
 EFFECT_TABLES = ("genes", "library_sizes")
+BENCHMARK_TABLES = ("scores", "summary", "precision_recall", "false_positives", "reproducibility", "agreement")
 
 
 @dataclass(frozen=True)
-class StudyFiles:
+class _Folder:
     outdir: str
-    name: str = "{study}"
+    name: str
 
     def path(self, inside: str) -> str:
         return f"{self.outdir}/{self.name}/{inside}"
 
     report = property(lambda self: self.path("report.html"))
     figures = property(lambda self: self.path("figures"))
+
+    def log(self, job: str) -> str:
+        return self.path(f"logs/{job}.log")
+
+
+@dataclass(frozen=True)
+class BenchmarkFiles(_Folder):
+    name: str = "{benchmark}"
+
+    def table(self, table: str) -> str:
+        return self.path(f"{table}.tsv")
+
+    def truth(self, scenario: str = "{scenario}") -> str:
+        return self.path(f"data/{scenario}/truth.txt")
+
+    def trial(self, kind: str, scenario: str = "{scenario}", repeat: object = "{repeat}", env: str = "{env}") -> str:
+        return self.path(f"cache/trials/{scenario}/{repeat}-{env}.{kind}")
+
+    def runtime(self, env: str = "{env}") -> str:
+        return self.path(f"cache/runtime/{env}.tsv")
+
+
+@dataclass(frozen=True)
+class StudyFiles(_Folder):
+    name: str = "{study}"
+
     downloaded = property(lambda self: self.path("data/downloaded.h5ad"))
     simulated = property(lambda self: self.path("data/simulated.h5ad"))
     converted = property(lambda self: self.path("data/converted.h5ad"))
@@ -57,9 +84,6 @@ class StudyFiles:
 
     def nulls(self, table: str, comparison: str = COMPARISON, method: str = METHOD) -> str:
         return self.path(f"nulls/{comparison}/{method}/{table}.tsv")
-
-    def log(self, job: str) -> str:
-        return self.path(f"logs/{job}.log")
 
     # What jobs hand to each other. It has no stable format: it is rebuilt when the code that writes it changes.
 

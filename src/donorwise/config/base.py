@@ -1,9 +1,11 @@
 """What all parts of the schema share: strict keys, and messages that a user can act on."""
 
+import re
 from datetime import date
+from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo, model_validator
 
 from donorwise.errors import InputError, choices
 
@@ -22,6 +24,27 @@ def _as_scalar(value: Any) -> Any:
     if not isinstance(value, bool | int | float | str):
         raise ValueError(f"a level is a word or a number, not {value!r}")
     return value
+
+
+def existing_file(path: str, info: ValidationInfo) -> str:
+    folder = (info.context or {}).get("folder", Path())
+    found = (folder / Path(path).expanduser()).resolve()
+    if not found.is_file():
+        advice = f" Get it from {source}" if (source := (info.data or {}).get("source")) else ""
+        raise ValueError(f"there is no file {found}. Paths start from the config file's folder.{advice}")
+    return str(found)
+
+
+def folder_names(entries: dict[str, Any]) -> dict[str, Any]:
+    for name in entries:
+        if not re.fullmatch(r"\w([\w .+-]{0,98}[\w+-])?", name):
+            raise ValueError(
+                f"{name!r} will name a folder: use up to 100 letters, digits, spaces and _ . + -, "
+                "starting with a letter or digit."
+            )
+    if len({name.casefold() for name in entries}) < len(entries):
+        raise ValueError("two names differ only in letter case, so their folders can clash. Rename one.")
+    return entries
 
 
 OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]

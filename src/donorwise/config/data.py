@@ -1,31 +1,23 @@
 """Where a study's data comes from."""
 
-from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import (
     AfterValidator,
     Field,
-    NonNegativeFloat,
-    NonNegativeInt,
-    ValidationInfo,
     model_validator,
 )
 
-from donorwise.config.base import Section
+from donorwise.config.base import Section, existing_file
+from donorwise.config.simulation import Simulation
 from donorwise.errors import choices, listing
 
 # Each reader of a published layout, and the files that it needs.
-READERS = {"kang": ("ctrl", "stim", "genes", "cells"), "spinal_cord": ("counts", "annotations", "metadata")}
-
-
-def existing_file(path: str, info: ValidationInfo) -> str:
-    folder = (info.context or {}).get("folder", Path())
-    found = (folder / Path(path).expanduser()).resolve()
-    if not found.is_file():
-        advice = f" Get it from {source}" if (source := (info.data or {}).get("source")) else ""
-        raise ValueError(f"there is no file {found}. Paths start from the config file's folder.{advice}")
-    return str(found)
+READERS = {
+    "kang": ("ctrl", "stim", "genes", "cells"),
+    "spinal_cord": ("counts", "annotations", "metadata"),
+    "lung_atlas": ("subsets",),
+}
 
 
 def _web_address(url: str) -> str:
@@ -35,21 +27,6 @@ def _web_address(url: str) -> str:
 
 
 Url = Annotated[str, AfterValidator(_web_address)]
-
-
-class Simulation(Section):
-    """A simulated study: see `donorwise.simulate.study`."""
-
-    donors: int = Field(default=8, ge=2, le=1000)
-    paired: bool = True
-    cell_types: int = Field(default=2, ge=1, le=50)
-    cells: int = Field(default=100, ge=1, le=10_000)
-    genes: int = Field(default=2000, ge=50, le=15_000)
-    term: str = "GO:0051607"
-    planted: NonNegativeInt = 80
-    log2fc: float = 1.5
-    donor_sd: NonNegativeFloat = 0.25
-    sample_sd: NonNegativeFloat = 0.15
 
 
 class File(Section):

@@ -1,20 +1,17 @@
-"""The config file: studies, their data and their stages."""
+"""A study: its data and its stages."""
 
-import re
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
     Field,
-    NonNegativeInt,
     ValidationInfo,
     field_validator,
 )
 
 from donorwise.config.analysis import QC, Calls, Columns, Comparison
-from donorwise.config.base import OneOrMore, Section
-from donorwise.config.data import Data, Url, existing_file
+from donorwise.config.base import OneOrMore, Section, existing_file, folder_names
+from donorwise.config.data import Data, Url
 from donorwise.config.stages import NORMALIZATIONS, Clustering, Normalizing, is_cluster_column
 from donorwise.errors import listing
 from donorwise.methods.registry import DEFAULT_METHODS, INSTALLED_METHODS, find_method
@@ -24,18 +21,6 @@ SHIPPED_GO, CURRENT_GO = "go_bp", "go_bp_current"
 
 def _gene_set_source(source: str, info: ValidationInfo) -> str:
     return source if source in (SHIPPED_GO, CURRENT_GO) else existing_file(source, info)
-
-
-def _folder_names(entries: dict[str, Any]) -> dict[str, Any]:
-    for name in entries:
-        if not re.fullmatch(r"\w([\w .+-]{0,98}[\w+-])?", name):
-            raise ValueError(
-                f"{name!r} will name a folder: use up to 100 letters, digits, spaces and _ . + -, "
-                "starting with a letter or digit."
-            )
-    if len({name.casefold() for name in entries}) < len(entries):
-        raise ValueError("two names differ only in letter case, so their folders can clash. Rename one.")
-    return entries
 
 
 class Enrichment(Section):
@@ -70,7 +55,7 @@ _SWITCHES: dict[str, tuple[Any, Any]] = {
 
 class Study(Columns, Normalizing):
     data: Data
-    comparisons: Annotated[dict[str, Comparison], AfterValidator(_folder_names)] = Field(min_length=1)
+    comparisons: Annotated[dict[str, Comparison], AfterValidator(folder_names)] = Field(min_length=1)
     organism: Annotated[str, AfterValidator(str.lower)] = "human"
     cell_type: str | None = None
     qc: QC = QC()
@@ -127,19 +112,3 @@ class Study(Columns, Normalizing):
         if absent := [method for method in named if method not in info.data.get("methods", named)]:
             raise ValueError(f"{listing(absent)} is not among the study's `methods`. Add it there.")
         return nulls
-
-
-class Config(Section):
-    outdir: str = Field(default="results", min_length=1)
-    seed: NonNegativeInt = 0
-    studies: Annotated[dict[str, Study], AfterValidator(_folder_names)] = Field(min_length=1)
-
-    @field_validator("outdir")
-    @classmethod
-    def _usable_folder(cls, outdir: str) -> str:
-        if "{" in outdir or "}" in outdir:
-            raise ValueError("Snakemake reads braces as wildcards. Choose a folder without them.")
-        folder = Path(outdir).expanduser()
-        if blocker := next((path for path in (folder, *folder.parents) if path.is_file()), None):
-            raise ValueError(f"{blocker} is a file. Choose a folder for the results.")
-        return str(folder)

@@ -18,6 +18,7 @@ from donorwise.solvers.integrated_test import Estimate, combine, integrated_test
 from donorwise.solvers.negative_binomial import CountModel
 from donorwise.solvers.noise.learn import learn_sample_noise
 from donorwise.solvers.shrinkage import shrink
+from donorwise.solvers.skew import with_best_skew
 from donorwise.solvers.tails import log_p_normal
 from donorwise.sums.sums import Sums
 from donorwise.table.adjust import benjamini_hochberg
@@ -73,11 +74,11 @@ def _cell_overdispersion(
 
 
 def _learn_samples(model: CountModel, counts: np.ndarray, cell_dispersion: np.ndarray, factors: int) -> CountModel:
-    """Add size factors, sample noise and latent factors to the model."""
+    """Add size factors, sample noise, latent factors and any skew to the model."""
     # By the mean log, which unlike the total does not favour genes that differ between the groups.
     level = np.log1p(counts).mean(axis=1)
     best = (level >= np.sort(level)[-_LEARNING_GENES:][0]) & (level > 0)
-    counts, cell_dispersion = counts[best], cell_dispersion[best]
+    everything, counts, cell_dispersion = (counts, cell_dispersion), counts[best], cell_dispersion[best]
     if len(counts) < FEWEST_GENES:
         return model
     # A median of ratios, twice in case one gene swamps the libraries. A Poisson median is 1/3 short of the mean.
@@ -97,7 +98,8 @@ def _learn_samples(model: CountModel, counts: np.ndarray, cell_dispersion: np.nd
 
     nuisance = np.hstack([indicators(model.strata), model.columns[:, :-1]])
     learned = learn_sample_noise(y, 1 / mean + cell_dispersion, nuisance, model.columns[:, -1], factors)
-    return replace(model, offset=model.offset + learned.shift, noise=learned.noise, factors=learned.factors)
+    model = replace(model, offset=model.offset + learned.shift, noise=learned.noise, factors=learned.factors)
+    return with_best_skew(model, learned.variance, *everything)
 
 
 def _report(estimate: Estimate, threshold: float) -> Fit:

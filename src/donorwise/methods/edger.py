@@ -19,6 +19,7 @@ from donorwise.sums.sums import Sums
 
 _KNOTS = np.log(0.1 * 2.0 ** np.arange(-10, 11))  # log dispersions
 _TREND_POINTS = 60
+_LEAST_TOTAL = 5
 
 
 def fit(sums: Sums, design: Design, options: EdgerOptions) -> Fit:
@@ -58,6 +59,17 @@ def fit(sums: Sums, design: Design, options: EdgerOptions) -> Fit:
     return bounded(
         Fit(described.effect / np.log(2), np.sqrt(variance) / np.log(2), stat, df, log_p), counts, units.strata
     )
+
+
+def common_dispersion(counts: np.ndarray, library: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """Of genes x samples in one group, as estimateDisp has it, with the prior's degrees of freedom."""
+    enough = counts.sum(axis=1) >= _LEAST_TOTAL
+    counts, weights = counts[enough], weights[enough]
+    model = Glm(np.zeros(len(library), dtype=int), np.empty((len(library), 0)), np.log(library))
+    curves, eta = _likelihood_curves(model, counts)
+    common = _best(weights[None] @ curves)
+    level = _abundance(model, counts, common.repeat(len(counts), axis=0))
+    return common.item(), _quasi_dispersion(model, counts, _best(_local_mean(curves, level)), level, eta)[2]
 
 
 def _best(curves: np.ndarray) -> np.ndarray:

@@ -29,6 +29,10 @@ class Options(Section):
         return self.reads not in (None, "counts", "log_counts")
 
 
+class AddedOptions(Options):
+    input: Normalization = "counts"
+
+
 class DonorwiseOptions(Options):
     scale: Literal["relative", "absolute"] = "relative"
     factors: int = Field(default=4, ge=0, le=20)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from donorwise.errors import InputError, choices
 from donorwise.methods import options as each
 from donorwise.methods.options import Options
+from donorwise.paths import PACKAGE
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,19 @@ class Method:
     is_random: bool = False  # its `fit` also takes a generator
     adjustment: Literal["bh", "bonferroni", "posterior"] = "bh"
     extra: str | None = None  # the module, optional install and conda environment that it needs
+    is_added: bool = False  # its file is in `added/`
+
+    @property
+    def file(self) -> str:
+        return f"methods/{'added/' * self.is_added}{self.name}.py"
 
     @property
     def fit(self) -> Callable[..., Any]:
-        return import_module(f"donorwise.methods.{self.name}").fit
+        return import_module("donorwise." + self.file.removesuffix(".py").replace("/", ".")).fit
+
+    @property
+    def environment(self) -> str:
+        return self.extra or "donorwise"
 
     @property
     def is_installed(self) -> bool:
@@ -145,6 +155,11 @@ METHODS = {
             extra="scvi",
         ),
     ]
+}
+METHODS |= {
+    path.stem: Method(path.stem, f"A method added as {path.name}", "the groups", each.AddedOptions, is_added=True)
+    for path in sorted((PACKAGE / "methods" / "added").glob("[a-z]*.py"))
+    if path.stem not in METHODS
 }
 INSTALLED_METHODS = tuple(name for name, method in METHODS.items() if method.is_installed)
 DEFAULT_METHODS = ("donorwise", "poisson_glmm", "deseq2")

@@ -12,7 +12,7 @@ N_COMPONENTS = 30
 _MAX_SCALED = 10
 
 
-def variable_genes(counts: sparse.csr_array) -> np.ndarray:
+def variable_genes(counts: sparse.csr_array, most: int = N_GENES) -> np.ndarray:
     """The most variable first, by the variance of counts standardised with the mean-variance trend and clipped."""
     n, n_genes = counts.shape
     mean = np.bincount(counts.indices, counts.data, n_genes) / n
@@ -22,7 +22,7 @@ def variable_genes(counts: sparse.csr_array) -> np.ndarray:
         expected[varies] = 10 ** local_quadratic(np.log10(mean[varies]), np.log10(variance[varies]), span=0.3)
     clipped = np.minimum(counts.data, (mean + np.sqrt(n * expected))[counts.indices])
     scatter = np.bincount(counts.indices, clipped * (clipped - 2 * mean[counts.indices]), n_genes) + n * mean**2
-    return np.argsort(-np.where(varies, scatter / expected, -1), kind="stable")[: min(N_GENES, varies.sum())]
+    return np.argsort(-np.where(varies, scatter / expected, -1), kind="stable")[: min(most, varies.sum())]
 
 
 def log_normalized(counts: sparse.csr_array, library: np.ndarray) -> np.ndarray:

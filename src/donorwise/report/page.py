@@ -4,15 +4,14 @@ import platform
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-import jinja2
-
 from donorwise.config.study import Study
-from donorwise.files import atomic, read_lines, write_text
+from donorwise.files import atomic, read_lines
 from donorwise.layout import StudyFiles
 from donorwise.report import summary
 from donorwise.report.cells import clustering_section, normalization_section, qc_section, umap_section
 from donorwise.report.comparison import ComparisonSection
 from donorwise.report.gallery import Gallery
+from donorwise.report.render import render
 
 _LIBRARIES = ("donorwise", "snakemake", "anndata", "scanpy", "numpy", "scipy", "pandas", "numba", "pydeseq2", "gseapy")
 
@@ -29,15 +28,9 @@ def write_report(files: StudyFiles, study: Study, seed: int) -> None:
                 ComparisonSection(name, files, study, Gallery(folder / name)).render() for name in study.comparisons
             ],
         }
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters["n"] = "{:,.0f}".format
-    page = templates.get_template("page.html").render(
+    render(
+        "page.html",
+        files.report,
         name=files.name,
         study=study,
         seed=seed,
@@ -48,7 +41,6 @@ def write_report(files: StudyFiles, study: Study, seed: int) -> None:
         limits=summary,
         versions=_versions(),
     )
-    write_text(page, files.report)
 
 
 def _versions() -> dict[str, str]:

@@ -1,65 +1,85 @@
-"""A small two-group study with known effects.
+"""A simulated two-group study, in memory or written to disk a block at a time."""
 
-Counts are gamma-Poisson. Each gene's log mean has a cell type's, a donor's and a sample's normal deviation, and
-each cell has its own size. The genes carry human symbols, and those with an effect come from one GO term.
-"""
+from collections.abc import Iterator
+from itertools import chain
 
 import anndata
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from donorwise.config.data import Simulation
-from donorwise.enrichment.gmt import read_gmt
-from donorwise.errors import InputError
-from donorwise.paths import HUMAN_GO_BP
+from donorwise.config.simulation import Simulation
+from donorwise.files import PathLike
+from donorwise.progress import progress
+from donorwise.read.write import write_blocks
+from donorwise.simulate.counts import draw_counts
+from donorwise.simulate.genes import MITOCHONDRIAL, planted_effects
+from donorwise.simulate.means import Means, Stratum, strata
+from donorwise.solvers.threads import in_parallel
 
-_MITOCHONDRIAL = ["MT-ATP6", "MT-CO1", "MT-CO2", "MT-CYB", "MT-ND1"]
-_CELL_DISPERSION = 0.3
-_MAX_VALUES = 2 * 10**9
+_BLOCK_VALUES = 2**22  # cells x genes in one draw
+_TOGETHER = 16  # blocks
 
 
 def simulate_study(settings: Simulation, seed: int) -> anndata.AnnData:
-    """Cell columns: `donor`, `condition` (`control`, `treated`), `cell_type`. Gene column: `true_log2fc`."""
-    samples = [
-        (f"donor{donor + 1}", group)
-        for donor in range(settings.donors)
-        for group in ((0, 1) if settings.paired else (donor % 2,))
+    """Cell columns: `donor`, `condition` (`control`, `treated`), `cell_type`, `batch`, `sample`.
+
+    The gene column `true_log2fc` is the effect before each cell's means are scaled to its library.
+    """
+    adata, blocks = _study(settings, seed)
+    adata.X = sparse.csr_matrix(sparse.vstack(list(blocks), format="csr"))
+    return adata
+
+
+def write_study(settings: Simulation, seed: int, path: PathLike) -> None:
+    write_blocks(*_study(settings, seed), path)
+
+
+def _study(settings: Simulation, seed: int) -> tuple[anndata.AnnData, Iterator[sparse.csr_array]]:
+    if settings.like:
+        from donorwise.simulate.estimate import estimate_splat
+
+        given = settings.splat.model_dump(exclude_unset=True)
+        settings = settings.model_copy(update={"splat": estimate_splat(settings.like, seed).model_copy(update=given)})
+    planted = planted_effects(settings, np.random.default_rng(seed))
+    means, groups = Means(settings, seed, planted.index.isin(MITOCHONDRIAL)), strata(settings)
+    sizes = np.full(len(groups), settings.cells)
+    if shape := settings.cell_shape:
+        sizes = np.ceil(means.stream("cells").gamma(shape, sizes / shape)).clip(1).astype(int)
+    var = (planted + np.log2(means.by_group[1] / means.by_group[0])).to_frame("true_log2fc")
+    adata = anndata.AnnData(obs=_cells(groups, sizes), var=var, uns={"simulated": True})
+    return adata, _blocks(means, groups, sizes, 2 ** planted.to_numpy())
+
+
+def _cells(groups: list[Stratum], sizes: np.ndarray) -> pd.DataFrame:
+    labels = pd.DataFrame(
+        {
+            "donor": f"donor{group.donor + 1}",
+            "condition": ("control", "treated")[group.treated],
+            "cell_type": f"type {group.cell_type + 1}",
+            "batch": f"batch{group.batch + 1}",
+            "sample": f"donor{group.donor + 1}-{group.library + 1}",
+        }
+        for group in groups
+    ).astype("category")
+    return labels.loc[labels.index.repeat(sizes)].set_axis([f"cell{number}" for number in range(sizes.sum())])
+
+
+def _blocks(means: Means, groups: list[Stratum], sizes: np.ndarray, planted: np.ndarray) -> Iterator[sparse.csr_array]:
+    splat, step = means.settings.splat, max(_BLOCK_VALUES // len(planted), 1)
+    location = np.log(len(planted)) if splat.library_location is None else splat.library_location
+
+    def draw(block: tuple[Stratum, int, int]) -> sparse.csr_array:
+        group, start, n_cells = block
+        rng = means.stream("counts", *group, start)
+        shares = means.shares(group) * planted**group.treated  # a planted gene adds to the library
+        libraries = rng.lognormal(location, splat.library_scale, n_cells)
+        return draw_counts(shares, libraries, splat.bcv, means.bcv_scale(group), rng)
+
+    blocks = [
+        (group, start, min(step, size - start))
+        for group, size in zip(groups, sizes, strict=True)
+        for start in range(0, size, step)
     ]
-    if len(samples) * settings.cell_types * settings.cells * settings.genes > _MAX_VALUES:
-        raise InputError(f"`simulate` is limited to {_MAX_VALUES:,} cells x genes. Ask for fewer.")
-    rng = np.random.default_rng(seed)
-    var = _genes(settings, rng)
-    effect = np.log(2) * var["true_log2fc"].to_numpy()
-    base = rng.normal(-1.3, 1.3, len(var)) + 3 * var.index.isin(_MITOCHONDRIAL)
-
-    blocks, labels = [], []
-    for cell_type in range(settings.cell_types):
-        profile = base + rng.normal(0, 0.5, len(var))
-        donors = {donor: rng.normal(0, settings.donor_sd, len(var)) for donor in dict(samples)}
-        for donor, group in samples:
-            mean = np.exp(profile + donors[donor] + rng.normal(0, settings.sample_sd, len(var)) + group * effect)
-            n_cells = 1 + rng.poisson((settings.cells - 1) * rng.gamma(8, 1 / 8))
-            noise = rng.gamma(1 / _CELL_DISPERSION, _CELL_DISPERSION, (n_cells, len(var)))
-            counts = rng.poisson(rng.lognormal(0, 0.3, (n_cells, 1)) * mean * noise)
-            blocks.append(sparse.csr_matrix(counts.astype(np.int32)))
-            labels += [(donor, ("control", "treated")[group], f"type {cell_type + 1}")] * n_cells
-    obs = pd.DataFrame(labels, columns=["donor", "condition", "cell_type"], dtype="category")
-    obs.index = pd.Index([f"cell{number}" for number in range(len(obs))])
-    return anndata.AnnData(sparse.vstack(blocks, format="csr"), obs, var, uns={"simulated": True})
-
-
-def _genes(settings: Simulation, rng: np.random.Generator) -> pd.DataFrame:
-    sets = read_gmt(HUMAN_GO_BP)
-    if settings.term not in sets:
-        raise InputError(f"`simulate.term` must be a human GO Biological Process id, not {settings.term!r}.")
-    term = sets[settings.term].genes
-    n_others = settings.genes - settings.planted - len(_MITOCHONDRIAL)
-    if settings.planted > len(term) or n_others < 0:
-        most = min(len(term), settings.genes - len(_MITOCHONDRIAL))
-        raise InputError(f"`simulate.planted` can be at most {most} with this term and number of genes.")
-    planted = rng.choice(term, settings.planted, replace=False)
-    annotated = set().union(*(genes for _, genes in sets.values()))
-    others = rng.choice(sorted(annotated - set(planted)), n_others, replace=False)
-    effects = pd.Series(settings.log2fc * rng.uniform(0.5, 1.5, len(planted)), index=planted)
-    return effects.reindex(sorted([*planted, *others, *_MITOCHONDRIAL]), fill_value=0).to_frame("true_log2fc")
+    starts = progress(range(0, len(blocks), _TOGETHER), "Simulating")
+    return chain.from_iterable(in_parallel(draw, blocks[start : start + _TOGETHER]) for start in starts)

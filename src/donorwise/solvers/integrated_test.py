@@ -63,6 +63,12 @@ def integrated_test(
     return out
 
 
+def evidence(model: CountModel, counts: np.ndarray, cell_dispersion: np.ndarray) -> np.ndarray:
+    """Each gene's log likelihood, with its log variance integrated out under a flat prior."""
+    likelihood = model.profile(counts, cell_dispersion, np.exp(_KNOTS)).likelihood
+    return special.logsumexp(likelihood @ spline_matrix(_KNOTS, np.linspace(_KNOTS[0], _KNOTS[-1], 100)), axis=1)
+
+
 def combine(parts: list[Estimate]) -> Estimate:
     """Pool independent estimates by their precision."""
     effect, se, df, normal_se = np.stack(parts, axis=1)

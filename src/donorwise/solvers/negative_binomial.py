@@ -9,7 +9,7 @@ from donorwise.solvers import negative_binomial_kernel as kernel
 from donorwise.solvers.regression import Regression
 from donorwise.solvers.threads import over_genes
 
-_RIDGE = 0.01  # a normal prior with sd 10 on the fixed coefficients, which keeps them finite under separation
+PRIOR_SD = 10  # of a normal prior on the fixed coefficients, which keeps them finite under separation
 
 
 class Profile(NamedTuple):
@@ -25,12 +25,15 @@ class Profile(NamedTuple):
 class CountModel(Regression):
     """The regression, plus random effects.
 
-    For a gene with variance v, each sample adds its own normal effect with variance v x `noise`, and the factors'
-    coefficients are normal with variance v. The negative binomial's dispersion is what the cells add.
+    For a gene with variance v, each sample adds its own normal effect with variance v x `noise` + `floor`, and
+    the factors' coefficients are normal with variance v. With `skew`, that effect has a long tail towards zero.
+    The negative binomial's dispersion is what the cells add.
     """
 
     noise: np.ndarray | None = None
     factors: np.ndarray | None = None
+    floor: np.ndarray | float = 0
+    skew: float = 0
 
     def profile(self, counts: np.ndarray, cell_dispersion: np.ndarray, variances: np.ndarray) -> Profile:
         """Fit genes x samples at each of the ascending `variances`. A fit that fails gives NaN."""
@@ -38,7 +41,7 @@ class CountModel(Regression):
 
     def log_means(self, counts: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
         """Without random effects: `dispersion` is all that there is."""
-        return replace(self, factors=None)._fit(counts, dispersion, np.array([1e-12]))[1]
+        return replace(self, factors=None, floor=0, skew=0)._fit(counts, dispersion, np.array([1e-12]))[1]
 
     def _fit(self, counts: np.ndarray, dispersion: np.ndarray, variances: np.ndarray) -> tuple[Profile, np.ndarray]:
         factors = np.empty((len(self.strata), 0)) if self.factors is None else self.factors
@@ -47,8 +50,10 @@ class CountModel(Regression):
             starts=np.cumsum([0, *np.bincount(self.strata)]),
             offset=np.ascontiguousarray(self.offset),
             noise=np.ones(len(self.strata)) if self.noise is None else self.noise,
+            floor=np.zeros(len(self.strata)) + self.floor,
+            skew=float(self.skew),
             n_random=factors.shape[1],
-            ridge=_RIDGE,
+            ridge=PRIOR_SD**-2,
         )
         data = [np.ascontiguousarray(array, dtype=float) for array in (counts, dispersion)]
         profile, fitted = Profile(*np.empty((4, len(counts), len(variances)))), np.empty(counts.shape)

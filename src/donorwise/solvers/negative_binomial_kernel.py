@@ -17,6 +17,7 @@ _helper = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST
 
 _TOLERANCE = 0.01  # on the deviance that one more step would gain; that gain is then added, not taken
 _MAX_STEP = 2.0
+_FLATTEST = 6.0  # in logs: far out in a skewed prior's straight tail, steps would have no bound
 _HOPELESS = 10.0  # a fall in log likelihood from one variance to the next
 
 
@@ -25,6 +26,8 @@ class Layout(NamedTuple):
     starts: np.ndarray  # stratum k is the samples from starts[k] up to starts[k + 1]
     offset: np.ndarray
     noise: np.ndarray  # each sample's multiple of the gene's variance
+    floor: np.ndarray  # and what it adds to that, whatever the gene
+    skew: float  # of the gene's part: 0 for a normal, 1 for the log of a gamma
     n_random: int  # the first columns' coefficients have the gene's variance; the others have precision `ridge`
     ridge: float
 
@@ -32,8 +35,9 @@ class Layout(NamedTuple):
 class _Work(NamedTuple):
     dispersion: np.ndarray
     size: np.ndarray  # its inverse
-    spread: np.ndarray  # the variance of each sample's own effect
-    inverse_spread: np.ndarray
+    variance: np.ndarray  # of each sample's own effect
+    skew: np.ndarray
+    spread: np.ndarray  # the inverse curvature of that effect's prior, where it now is
     mean: np.ndarray
     weight: np.ndarray
     score: np.ndarray
@@ -62,10 +66,17 @@ def _newton_step(
             mean = work.mean[s] = math.exp(state[0, s] + state[1, s]) if count > 0 else 0.0
             share = 1 / (1 + work.dispersion[s] * mean)
             information, slope = mean * (1 + work.dispersion[s] * y[s]) * share**2, (y[s] - mean) * share
+            own = state[1, s]
+            if work.skew[s]:  # the normal prior that has the same slope and curvature here
+                flatness = math.exp(min(-work.skew[s] * own, _FLATTEST))
+                own, work.spread[s] = (
+                    math.expm1(work.skew[s] * own) * flatness / work.skew[s],
+                    work.variance[s] * flatness,
+                )
             inflation = 1 + information * work.spread[s]
-            weight[s], score[s] = information / inflation, (slope + information * state[1, s]) / inflation
-            work.own_change[s] = (work.spread[s] * slope - state[1, s]) / inflation
-            gain += work.own_change[s] ** 2 * inflation * work.inverse_spread[s]
+            weight[s], score[s] = information / inflation, (slope + information * own) / inflation
+            work.own_change[s] = (work.spread[s] * slope - own) / inflation
+            gain += work.own_change[s] ** 2 * inflation / work.spread[s]
             total, pull, det = total + weight[s], pull + score[s], det * inflation
             if det > 1e100:
                 log_det, det = log_det + math.log(det), 1.0
@@ -120,7 +131,7 @@ def _fit(layout: Layout, work: _Work, y: np.ndarray, state: np.ndarray, beta: np
 
     `state` holds each sample's linear predictor and its own effect.
     """
-    previous, damping = math.inf, 1.0
+    previous, damping, gain, log_det = math.inf, 1.0, 0.0, 0.0
     for _ in range(200):
         gain, log_det = _newton_step(layout, work, y, state, beta)
         if gain < _TOLERANCE:
@@ -135,11 +146,24 @@ def _fit(layout: Layout, work: _Work, y: np.ndarray, state: np.ndarray, beta: np
         value += y[s] * (state[0, s] + state[1, s]) - (y[s] + work.size[s]) * math.log(
             1 + work.mean[s] * work.dispersion[s]
         )
-        value -= state[1, s] ** 2 * work.inverse_spread[s] / 2
+        skew = work.skew[s]
+        if skew:
+            value -= (math.expm1(skew * state[1, s]) / skew - state[1, s]) / (skew * work.variance[s])
+            shape = 1 / (skew**2 * work.variance[s])
+            log_det += math.log(work.variance[s] / work.spread[s])
+            log_det += 2 * (_stirling_error(shape) - _stirling_error(shape + y[s] / skew**2))
+        else:
+            value -= state[1, s] ** 2 / (2 * work.variance[s])
     for j in range(len(beta)):
         value -= work.penalty[j] * beta[j] ** 2 / 2
     _advance(work, state, beta, 1.0)
     return value, log_det
+
+
+@_helper
+def _stirling_error(x: float) -> float:
+    """What Laplace's method misses of log gamma(x)."""
+    return math.lgamma(x) - (x - 0.5) * math.log(x) + x - 0.9189385332046727 if x < 20 else 1 / (12 * x)
 
 
 @_helper
@@ -166,7 +190,7 @@ def profile_genes(
     """Fill four arrays of genes x `variances`, and the log means `fitted` at the last variance."""
     n_columns, n = layout.columns.shape
     work = _Work(
-        np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n),
+        np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n),
         np.zeros((n_columns, n)), np.zeros(n), np.zeros(n), np.zeros(n_columns), np.zeros(n_columns),
         np.zeros((n_columns, n_columns)),
     )  # fmt: skip
@@ -195,8 +219,8 @@ def profile_genes(
                 effect_variance[gene, knot] = effect_variance[gene, knot - 1] * growth
                 continue
             for s in range(n):
-                work.spread[s] = variance * layout.noise[s]
-                work.inverse_spread[s] = 1 / work.spread[s]
+                work.spread[s] = work.variance[s] = variance * layout.noise[s] + layout.floor[s]
+                work.skew[s] = layout.skew * (1 - layout.floor[s] / work.variance[s])
             for j in range(n_columns):
                 work.penalty[j] = 1 / variance if j < layout.n_random else layout.ridge
             value, log_det = _fit(layout, work, y, full, full_beta)

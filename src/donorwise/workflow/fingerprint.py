@@ -14,7 +14,11 @@ _IMPORT = re.compile(r"^\s*from donorwise\.([\w.]+) import (\w*)", re.MULTILINE)
 def fingerprint(script: str, *more: str) -> str:
     """Hash `scripts/<script>.py`, the package files `more`, and all of the package that they import."""
     files: set[Path] = set()
-    waiting = {ROOT / "scripts" / f"{script}.py", ROOT / "scripts" / "_job.py", *(PACKAGE / name for name in more)}
+    waiting = {
+        ROOT / "scripts" / f"{script}.py",
+        ROOT / "scripts" / "_job.py",
+        *(path for name in more for path in PACKAGE.glob(name)),
+    }
     while waiting:
         files |= waiting
         waiting = {module for file in waiting for module in _imports(file)} - files

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from donorwise.config.file import read_config
-from donorwise.config.study import Config
+from donorwise.config.whole import Config
 from donorwise.layout import StudyFiles
 from donorwise.paths import ROOT
 
@@ -31,5 +31,5 @@ def launch(config_file: Path, outdir: str | None, cores: str, flags: Sequence[st
     )
     if code or {"-n", "--dry-run", "--dryrun", "--dag", "--rulegraph", "--summary"} & set(flags):
         return code, []
-    reports = [Path(StudyFiles(config.outdir, name).report).absolute() for name in config.studies]
+    reports = [Path(StudyFiles(config.outdir, name).report).absolute() for name in config.names]
     return code, [report for report in reports if report.exists()]

@@ -20,6 +20,7 @@ class SampleNoise(NamedTuple):
     shift: np.ndarray  # to add to the offset
     noise: np.ndarray
     factors: np.ndarray  # samples x factors
+    variance: float  # the typical gene's, which `noise` multiplies
 
 
 def learn_sample_noise(
@@ -55,7 +56,10 @@ def learn_sample_noise(
     factors = np.column_stack([full.factors * np.sqrt(trust), along_group])
     scale, to_samples = np.exp(np.log(noise).mean()), rotation * sd
     return SampleNoise(
-        to_samples @ centre, noise / scale, to_samples @ factors[:, factors.any(axis=0)] / np.sqrt(scale)
+        to_samples @ centre,
+        noise / scale,
+        to_samples @ factors[:, factors.any(axis=0)] / np.sqrt(scale),
+        float(np.median(plain.variance) * scale),
     )
 
 

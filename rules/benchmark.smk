@@ -1,0 +1,154 @@
+"""One job for each data set runs all methods that share an environment."""
+
+BENCH = BenchmarkFiles(CONFIG.outdir)
+
+
+def bench(wildcards):
+    return CONFIG.benchmarks[wildcards.benchmark]
+
+
+def bench_files(wildcards):
+    return BenchmarkFiles(CONFIG.outdir, wildcards.benchmark)
+
+
+def scenario(wildcards):
+    return bench(wildcards).scenarios[wildcards.scenario]
+
+
+def entries(wildcards):
+    return {name: entry.model_dump() for name, entry in bench(wildcards).by_environment[wildcards.env].items()}
+
+
+def entries_code(script):
+    return lambda wildcards: fingerprint(script, *(METHODS[own["method"]].file for own in entries(wildcards).values()))
+
+
+def scenario_inputs(wildcards):
+    own = scenario(wildcards)
+    if own.simulate:
+        return {"like": own.simulate.like or []}
+    names = SimpleNamespace(study=own.study)
+    comparison = scenario_comparison(own)
+    return {
+        "data": data_file(names),
+        "cells": files_of(own.study).qc_cells,
+        "clusters": cluster_labels(names, comparison.condition, comparison.by, *comparison.subset),
+        "truth": own.truth.path or bench_files(wildcards).truth(wildcards.scenario) if own.truth else [],
+    }
+
+
+def scenario_comparison(own):
+    comparisons = CONFIG.studies[own.study].comparisons
+    return comparisons[own.comparison or next(iter(comparisons))]
+
+
+def from_study(look_up):
+    return lambda wildcards: scenario(wildcards).study and look_up(SimpleNamespace(study=scenario(wildcards).study))
+
+
+use rule download as download_truth with:
+    output:
+        BENCH.truth(),
+    params:
+        url=lambda wildcards: scenario(wildcards).truth.url,
+        sha256=lambda wildcards: scenario(wildcards).truth.sha256,
+    log:
+        BENCH.log("download/{scenario}"),
+
+
+rule trials:
+    input:
+        unpack(scenario_inputs),
+    output:
+        trials=BENCH.trial("npz"),
+        cells=BENCH.trial("tsv"),
+        quiet_notes=BENCH.trial("txt"),
+    params:
+        scenario=lambda wildcards: scenario(wildcards).model_dump(exclude_unset=True, exclude={"repeats"}),
+        entries=entries,
+        min_detection=lambda wildcards: bench(wildcards).min_detection,
+        layer=from_study(setting("data", "layer")),
+        columns=from_study(columns()),
+        comparison=lambda wildcards: scenario(wildcards).study and scenario_comparison(scenario(wildcards)).model_dump(),
+        seed=CONFIG.seed,
+        code=entries_code("trials"),
+    log:
+        BENCH.log("trials/{scenario}/{repeat}-{env}"),
+    resources:
+        mem_mb=memory(4000, 3),
+        runtime=minutes(120),
+    conda:
+        lambda wildcards: environment(wildcards.env)
+    script:
+        "../scripts/trials.py"
+
+
+rule runtimes:
+    output:
+        BENCH.runtime(),
+    params:
+        runtime=lambda wildcards: bench(wildcards).runtime.model_dump(),
+        entries=entries,
+        min_detection=lambda wildcards: bench(wildcards).min_detection,
+        seed=CONFIG.seed,
+        code=entries_code("runtimes"),
+    log:
+        BENCH.log("runtimes/{env}"),
+    resources:
+        mem_mb=memory(4000),
+        runtime=minutes(240),
+    conda:
+        lambda wildcards: environment(wildcards.env)
+    script:
+        "../scripts/runtimes.py"
+
+
+def trial_jobs(wildcards):
+    own = bench(wildcards)
+    return [(name, repeat + 1) for name in own.scenarios for repeat in range(own.n_repeats(name))]
+
+
+def benchmark_inputs(wildcards):
+    files, own = bench_files(wildcards), bench(wildcards)
+    trials = [files.trial("npz", *job, env) for job in trial_jobs(wildcards) for env in own.by_environment]
+    return trials + [files.runtime(env) for env in own.by_environment if own.runtime]
+
+
+rule benchmark_scores:
+    input:
+        benchmark_inputs,
+    output:
+        [BENCH.table(table) for table in (*BENCHMARK_TABLES, "cells", "runtime")],
+    params:
+        benchmark=lambda wildcards: bench(wildcards).model_dump(exclude_unset=True),
+        code=fingerprint("benchmark_scores"),
+    log:
+        BENCH.log("scores"),
+    resources:
+        mem_mb=memory(3000),
+        runtime=minutes(30),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/benchmark_scores.py"
+
+
+rule benchmark_report:
+    input:
+        rules.benchmark_scores.output,
+    output:
+        page=BENCH.report,
+        figures=directory(BENCH.figures),
+    params:
+        benchmark=lambda wildcards: bench(wildcards).model_dump(exclude_unset=True),
+        seed=CONFIG.seed,
+        code=fingerprint("benchmark_report", "report/templates/*"),
+    log:
+        BENCH.log("report"),
+    resources:
+        mem_mb=memory(2000),
+        runtime=minutes(30),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/benchmark_report.py"

@@ -1,0 +1,1 @@
+"""Scoring methods where the truth is known: data sets -> trials -> scores."""
