@@ -23,7 +23,7 @@ test-scvi: $(INSTALLED)
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \
+	uv pip compile --quiet --universal --python-version 3.11 --extra dev --extra slurm --no-annotate \
 		--custom-compile-command "make lock" pyproject.toml -o requirements.lock
 
 $(INSTALLED): requirements.lock pyproject.toml

@@ -2,6 +2,7 @@
 
 
 include: "rules/common.smk"
+include: "rules/run.smk"
 include: "rules/data.smk"
 include: "rules/qc.smk"
 include: "rules/clustering.smk"

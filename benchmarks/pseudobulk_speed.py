@@ -13,7 +13,7 @@ from donorwise.design.build import build_designs
 from donorwise.design.units import fixed_effect_units
 from donorwise.methods.registry import find_method
 from donorwise.qc.filters import screen
-from donorwise.read.h5ad import open_counts
+from donorwise.read.source import open_counts
 from donorwise.simulate.study import simulate_study
 from donorwise.sums.accumulate import sum_counts
 from donorwise.table.assemble import fit_cell_type

@@ -21,7 +21,7 @@ import donorwise
 from donorwise.config.analysis import QC, Columns, Comparison
 from donorwise.design.build import build_designs
 from donorwise.qc.filters import screen
-from donorwise.read.h5ad import open_counts
+from donorwise.read.source import open_counts
 from donorwise.sums.accumulate import sum_counts
 from donorwise.variance.partition import anova, mixed_shares
 

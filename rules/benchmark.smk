@@ -29,10 +29,9 @@ def scenario_inputs(wildcards):
         return {"like": own.simulate.like or []}
     names = SimpleNamespace(study=own.study)
     comparison = scenario_comparison(own)
-    return {
-        "data": data_file(names),
+    return counts_input(names) | {
         "cells": files_of(own.study).qc_cells,
-        "clusters": cluster_labels(names, comparison.condition, comparison.by, *comparison.subset),
+        "clusters": cluster_labels(names, *comparison.columns),
         "truth": own.truth.path or bench_files(wildcards).truth(wildcards.scenario) if own.truth else [],
     }
 
@@ -67,7 +66,7 @@ rule trials:
         scenario=lambda wildcards: scenario(wildcards).model_dump(exclude_unset=True, exclude={"repeats"}),
         entries=entries,
         min_detection=lambda wildcards: bench(wildcards).min_detection,
-        layer=from_study(setting("data", "layer")),
+        reading=from_study(reading),
         columns=from_study(columns()),
         comparison=lambda wildcards: scenario(wildcards).study and scenario_comparison(scenario(wildcards)).model_dump(),
         seed=CONFIG.seed,

@@ -1,12 +1,12 @@
 rule clustering:
     input:
-        data=data_file,
+        unpack(counts_input),
         cells=FILES.qc_cells,
     output:
         **{table: FILES.clustering(table) for table in CLUSTER_TABLES},
         notes=FILES.notes("clustering"),
     params:
-        layer=setting("data", "layer"),
+        reading=reading,
         clustering=lambda wildcards: study(wildcards).clustering.model_dump(exclude={"split_counts"}),
         seed=CONFIG.seed,
         code=fingerprint("clustering"),
@@ -24,7 +24,7 @@ rule clustering:
 
 use rule clustering as clustering_on_half with:
     input:
-        data=data_file,
+        unpack(counts_input),
         cells=FILES.qc_cells,
         like=FILES.clustering("labels"),
     output:
@@ -42,14 +42,14 @@ def umap_columns(wildcards):
 
 rule umap:
     input:
-        data=data_file,
+        unpack(counts_input),
         cells=FILES.qc_cells,
         clusters=lambda wildcards: cluster_labels(wildcards, "hippo"),
     output:
         table=FILES.umap,
         notes=FILES.notes("umap"),
     params:
-        layer=setting("data", "layer"),
+        reading=reading,
         columns=umap_columns,
         seed=CONFIG.seed,
         code=fingerprint("umap_table"),

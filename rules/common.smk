@@ -1,12 +1,14 @@
 """The config, and what all rules share. Every job parses this file, so it imports nothing heavy."""
 
-import logging
 import os
 import re
 import shlex
 import sys
+from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from types import SimpleNamespace
+from urllib.parse import urlparse
 
 ROOT = Path(workflow.current_basedir.get_path_or_uri(secret_free=True)).parent
 if (ROOT / "src").is_dir():  # a checkout needs no install; its code wins over any, in scripts too
@@ -28,10 +30,11 @@ from donorwise.layout import (
     NULL_TABLES,
     BenchmarkFiles,
     StudyFiles,
-    input_error_file,
 )
 from donorwise.methods.options import FITTED
 from donorwise.methods.registry import METHODS
+from donorwise.read.formats import STREAMED, TABLES, files_read, format_of, suffix_of
+from donorwise.read.sheet import in_jobs, is_sheet, read_sheet
 from donorwise.workflow.fingerprint import fingerprint
 
 # Snakemake puts the interpreter's path into shell commands unquoted.
@@ -73,13 +76,14 @@ CONFIG = load_config()
 config["outdir"] = CONFIG.outdir
 FILES = StudyFiles(CONFIG.outdir)
 ENVIRONMENT = environment("donorwise")
-INPUT_ERROR = Path(input_error_file(CONFIG.outdir))
-FIT_THREADS = max(1, min(8, (workflow.resource_settings.cores or 8) // 2))  # leave room for a second method
+MOST_CORES = workflow.resource_settings.cores or 16
 
 
 wildcard_constraints:
     study="|".join(map(re.escape, CONFIG.studies)) or "(?!)",
     benchmark="|".join(map(re.escape, CONFIG.benchmarks)) or "(?!)",
+    part=r"\d+",
+    suffix=r"[.\w]+",
     scenario="[^/]+",
     repeat=r"\d+",
     comparison="[^/]+",
@@ -136,7 +140,35 @@ def method_environment(wildcards):
 
 def data_file(wildcards):
     data, files = study(wildcards).data, files_of(wildcards.study)
-    return data.path or (files.downloaded if data.url else files.converted if data.reader else files.simulated)
+    if data.url:
+        return files.downloaded(suffix_of(urlparse(data.url).path) + ".gz" * urlparse(data.url).path.endswith(".gz"))
+    return data.path or data.samples or (files.converted if data.reader else files.simulated)
+
+
+@cache
+def files_to_prepare(name):
+    """For each job, the files that can't be read in blocks as they are."""
+    path = Path(data_file(SimpleNamespace(study=name)))
+    try:
+        if CONFIG.studies[name].data.samples or is_sheet(path):
+            return [list(map(str, some)) for some in in_jobs(read_sheet(path).files)]
+    except InputError as error:
+        stop(f"{name}: {error}")
+    return [] if format_of(path) in STREAMED else [[str(path)]]
+
+
+def metadata_files(wildcards):
+    return [table.path for table in study(wildcards).data.metadata]
+
+
+def counts_input(wildcards):
+    parts = range(len(files_to_prepare(wildcards.study)))
+    prepared = [files_of(wildcards.study).prepared(part) for part in parts]
+    return {"data": data_file(wildcards), "prepared": prepared, "metadata": metadata_files(wildcards)}
+
+
+def reading(wildcards):
+    return study(wildcards).data.model_dump(include={"layer", "metadata"})
 
 
 def cluster_labels(wildcards, *columns):
@@ -149,24 +181,20 @@ def gmt_files(wildcards):
 
 
 def stamps(*paths):
-    """Snakemake misses a file that is replaced by an older one, as `mv` and `cp -p` do."""
-    return [f"{stat.st_size}:{stat.st_mtime_ns}" for stat in (Path(path).stat() for path in paths if path)]
+    """Snakemake misses a file that is replaced by an older one, as `mv` and `cp -p` do, and changes inside a folder."""
+    files = [file for path in filter(None, paths) for file in files_read(Path(path))]
+    return sha256(str([(stat.st_size, stat.st_mtime_ns) for stat in map(os.stat, files)]).encode()).hexdigest()[:12]
 
 
-def memory(base_mb, per_input_mb=0):
-    return lambda wildcards, input, attempt: int(attempt * (base_mb + per_input_mb * input.size_mb))
+# Resources follow the input's size, and a job that is tried again gets as much once more.
+def memory(base_mb, per_input_mb=0, most_mb=64_000):
+    return lambda wildcards, input, attempt: int(attempt * min(base_mb + per_input_mb * input.size_mb, most_mb))
+
+
+def cores(most=8, mb_each=2):
+    """Half of a machine's at most, which leaves room for a second job."""
+    return lambda wildcards, input, attempt: min(max(MOST_CORES // 2, 1), most, attempt + int(input.size_mb / mb_each))
 
 
 def minutes(base, per_input_mb=0.02):
     return lambda wildcards, input, attempt: int(attempt * (base + per_input_mb * input.size_mb))
-
-
-# A job that meets bad input leaves one message, which replaces Snakemake's account of the failed job.
-onstart:
-    INPUT_ERROR.unlink(missing_ok=True)
-    logger.addFilter(lambda record: record.levelno < logging.WARNING or not INPUT_ERROR.exists())
-
-
-onerror:
-    if INPUT_ERROR.exists():
-        stop(INPUT_ERROR.read_text(encoding="utf-8"))

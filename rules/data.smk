@@ -1,11 +1,11 @@
 rule download:
     output:
-        FILES.downloaded,
+        FILES.downloaded(),
     params:
         url=setting("data", "url"),
         sha256=setting("data", "sha256"),
     log:
-        FILES.log("download"),
+        FILES.log("download{suffix}"),
     localrule: True  # compute nodes often have no network
     resources:
         mem_mb=memory(500),
@@ -27,7 +27,7 @@ rule simulate:
         code=fingerprint("simulate"),
     log:
         FILES.log("simulate"),
-    threads: FIT_THREADS
+    threads: MOST_CORES
     resources:
         mem_mb=memory(2000),
         runtime=minutes(30),
@@ -71,3 +71,62 @@ rule convert:
         ENVIRONMENT
     script:
         "../scripts/convert.py"
+
+
+def part_files(wildcards):
+    return files_to_prepare(wildcards.study)[int(wildcards.part)]
+
+
+def is_dense_table(wildcards):
+    return format_of(Path(part_files(wildcards)[0])) in TABLES
+
+
+rule prepare:
+    input:
+        files=part_files,
+        metadata=lambda wildcards: metadata_files(wildcards) if is_dense_table(wildcards) else [],
+    output:
+        prepared=FILES.prepared(),
+        notes=FILES.notes("prepare/{part}"),
+    params:
+        layer=setting("data", "layer"),
+        stamps=lambda wildcards: stamps(*([] if study(wildcards).data.url else part_files(wildcards))),
+        code=fingerprint("prepare"),
+    log:
+        FILES.log("prepare/{part}"),
+    priority: 1
+    resources:
+        mem_mb=memory(2000, 10),
+        runtime=minutes(30, 0.1),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/prepare.py"
+
+
+def given_files(wildcards):
+    """All that the results rest on."""
+    own = study(wildcards)
+    listed = [file for some in files_to_prepare(wildcards.study) for file in some]
+    files = [data_file(wildcards), *listed, *published_files(wildcards).values(), *metadata_files(wildcards)]
+    return list(dict.fromkeys([*files, *gmt_files(wildcards)]))
+
+
+rule record:
+    input:
+        given_files,
+    output:
+        FILES.record,
+    params:
+        config=lambda wildcards: {"seed": CONFIG.seed, "studies": {wildcards.study: setting()(wildcards)}},
+        stamps=lambda wildcards: stamps(*(path for path in given_files(wildcards) if not path.startswith(files_of(wildcards.study).path("")))),
+        code=fingerprint("record", "**/*.py"),
+    log:
+        FILES.log("record"),
+    resources:
+        mem_mb=memory(300),
+        runtime=minutes(10),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/record.py"

@@ -6,21 +6,35 @@ def tested_clusters(wildcards):
     if splits_counts(wildcards):
         return files_of(wildcards.study).half_labels
     comparison = study(wildcards).comparisons[wildcards.comparison]
-    return cluster_labels(wildcards, comparison.condition, comparison.by, *comparison.subset)
+    return cluster_labels(wildcards, *comparison.columns)
+
+
+# A study in many files is summed in one job for each prepared file.
+def pieces_of_sums(wildcards):
+    parts = range(len(files_to_prepare(wildcards.study)))
+    is_split = len(parts) > 1 and not splits_counts(wildcards)
+    return [files_of(wildcards.study).part_sums(wildcards.comparison, part) for part in parts if is_split]
+
+
+def design_input(wildcards):
+    return counts_input(wildcards) | {
+        "cells": files_of(wildcards.study).qc_cells,
+        "clusters": tested_clusters(wildcards),
+        "seen_clusters": cluster_labels(wildcards, "hippo") if splits_counts(wildcards) else [],
+    }
 
 
 rule sums:
     input:
-        data=data_file,
-        cells=FILES.qc_cells,
-        clusters=tested_clusters,
-        seen_clusters=lambda wildcards: cluster_labels(wildcards, "hippo") if splits_counts(wildcards) else [],
+        unpack(design_input),
+        pieces=pieces_of_sums,
     output:
         sums=FILES.sums(),
         design=FILES.design(),
+        check=FILES.design_check(),
         notes=FILES.notes("sums/{comparison}"),
     params:
-        layer=setting("data", "layer"),
+        reading=reading,
         columns=columns(),
         comparison=setting("comparisons", "{comparison}"),
         seed=lambda wildcards: CONFIG.seed if splits_counts(wildcards) else 0,
@@ -29,20 +43,45 @@ rule sums:
         FILES.log("sums/{comparison}"),
     priority: 1
     resources:
-        mem_mb=memory(3000),
-        runtime=minutes(60),
+        mem_mb=memory(1000, 0.5, 3000),
+        runtime=minutes(30),
     conda:
         ENVIRONMENT
     script:
         "../scripts/sums.py"
 
 
+use rule sums as part_sums with:
+    input:
+        unpack(design_input),
+    output:
+        pieces=temp(FILES.part_sums()),
+    log:
+        FILES.log("part_sums/{comparison}/{part}"),
+
+
 # Apart from `sums`, so that a method that needs only sums does not wait for the cells.
 use rule sums as cells with:
+    input:
+        unpack(design_input),
     output:
-        sums=FILES.cells(),
+        cells=FILES.cells(),
     log:
         FILES.log("cells/{comparison}"),
+    priority: 0
+    resources:
+        mem_mb=memory(1500, 1),
+        runtime=minutes(30),
+
+
+use rule sums as sketch with:
+    input:
+        unpack(design_input),
+    output:
+        sketch=FILES.sketch(),
+        notes=FILES.notes("sketch/{comparison}"),
+    log:
+        FILES.log("sketch/{comparison}"),
     priority: 0
 
 
@@ -61,9 +100,9 @@ rule fit:
         code=lambda wildcards: fingerprint("fit", METHODS[wildcards.method].file),
     log:
         FILES.log("fit/{comparison}/{method}"),
-    threads: FIT_THREADS
+    threads: cores()
     resources:
-        mem_mb=memory(2000, 3),
+        mem_mb=lambda wildcards, input, attempt: memory(1000, 1, 64_000 if options(wildcards).reads else 2000)(wildcards, input, attempt),
         runtime=minutes(120),
     conda:
         method_environment
@@ -82,7 +121,7 @@ rule calls:
     log:
         FILES.log("calls/{comparison}/{method}"),
     resources:
-        mem_mb=memory(500, 10),
+        mem_mb=memory(400, 5),
         runtime=minutes(15),
     conda:
         ENVIRONMENT

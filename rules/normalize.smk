@@ -9,19 +9,19 @@ def study_normalizations(wildcards):
 
 rule fit_normalization:
     input:
-        data=data_file,
+        unpack(counts_input),
         cells=FILES.qc_cells,
     output:
         fitted=FILES.fitted(),
         notes=FILES.notes("normalization/{normalization}"),
     params:
-        layer=setting("data", "layer"),
+        reading=reading,
         integrate_by=integration_column,
         code=fingerprint("fit_normalization"),
     log:
         FILES.log("fit_normalization/{normalization}"),
     priority: 1
-    threads: FIT_THREADS
+    threads: cores()
     resources:
         mem_mb=memory(3000, 5),
         runtime=minutes(240),
@@ -33,13 +33,13 @@ rule fit_normalization:
 
 rule integrated_values:
     input:
-        data=data_file,
+        unpack(counts_input),
         cells=FILES.qc_cells,
         fitted=FILES.fitted("integrated"),
     output:
         FILES.integrated,
     params:
-        layer=setting("data", "layer"),
+        reading=reading,
         code=fingerprint("integrated_values"),
     log:
         FILES.log("integrated_values"),
@@ -54,14 +54,14 @@ rule integrated_values:
 
 rule normalization_summary:
     input:
-        data=data_file,
+        unpack(counts_input),
         cells=FILES.qc_cells,
         clusters=lambda wildcards: cluster_labels(wildcards, study(wildcards).kind_column),
         fitted=study_normalizations,
     output:
         **{table: FILES.normalization(table) for table in NORMALIZATION_TABLES},
     params:
-        layer=setting("data", "layer"),
+        reading=reading,
         variants=lambda wildcards: study(wildcards).variants,
         cell_type=lambda wildcards: study(wildcards).kind_column,
         genes=setting("show_genes"),
@@ -71,7 +71,7 @@ rule normalization_summary:
         FILES.log("normalization_summary"),
     priority: 1
     resources:
-        mem_mb=memory(3000),
+        mem_mb=memory(1000, 0.05),
         runtime=minutes(60),
     conda:
         ENVIRONMENT
@@ -81,7 +81,7 @@ rule normalization_summary:
 
 rule normalization_effects:
     input:
-        sums=FILES.cells(),
+        sums=FILES.sketch(),
         genes=FILES.qc_genes,
         fitted=study_normalizations,
     output:
@@ -91,9 +91,9 @@ rule normalization_effects:
         code=fingerprint("normalization_effects", "methods/ttest.py", "methods/poisson_glmm.py"),
     log:
         FILES.log("normalization_effects/{comparison}"),
-    threads: FIT_THREADS
+    threads: cores()
     resources:
-        mem_mb=memory(2000, 2),
+        mem_mb=memory(1000, 3, 2000),
         runtime=minutes(120),
     conda:
         ENVIRONMENT

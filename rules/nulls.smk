@@ -1,6 +1,7 @@
 rule nulls:
     input:
-        sums=FILES.cells(),
+        sums=FILES.sums(),
+        sketch=FILES.sketch(),
         fitted=method_normalization,
         genes=FILES.qc_genes,
     output:
@@ -12,9 +13,9 @@ rule nulls:
         code=lambda wildcards: fingerprint("nulls", METHODS[wildcards.method].file),
     log:
         FILES.log("nulls/{comparison}/{method}"),
-    threads: FIT_THREADS
+    threads: cores()
     resources:
-        mem_mb=memory(3000),
+        mem_mb=memory(1000, 1, 2000),
         runtime=minutes(240),
     conda:
         method_environment

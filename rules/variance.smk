@@ -1,6 +1,6 @@
 rule variance:
     input:
-        sums=FILES.cells(),
+        sums=FILES.sketch(),
         genes=FILES.qc_genes,
         fitted=study_normalizations,
     output:
@@ -11,9 +11,9 @@ rule variance:
         code=fingerprint("variance"),
     log:
         FILES.log("variance/{comparison}"),
-    threads: FIT_THREADS
+    threads: cores()
     resources:
-        mem_mb=memory(2000, 2),
+        mem_mb=memory(1000, 3, 2000),
         runtime=minutes(120),
     conda:
         ENVIRONMENT

@@ -1,10 +1,8 @@
-from donorwise.files import read_table, write_table
+from donorwise.files import write_table
 from donorwise.qc.summary import sample_summary
-from donorwise.read.h5ad import read_obs
 
-from _job import job
+from _job import job, study_counts
 
-with job(snakemake):
+with job(snakemake), study_counts(snakemake) as (counts, cells):
     params = snakemake.params
-    cells, obs = read_table(snakemake.input.cells), read_obs(snakemake.input.data)
-    write_table(sample_summary(cells, obs, params.conditions, **params.columns), snakemake.output[0])
+    write_table(sample_summary(cells, counts.obs, params.conditions, **params.columns), snakemake.output[0])

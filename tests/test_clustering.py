@@ -14,7 +14,7 @@ from donorwise.clustering.halves import half
 from donorwise.clustering.hippo import hippo, zero_inflation
 from donorwise.files import read_table
 from donorwise.qc.metrics import cell_metrics
-from donorwise.read.h5ad import open_counts
+from donorwise.read.source import open_counts
 
 from helpers import dataset, needs_shared, populations, reference, succeed, write_config
 

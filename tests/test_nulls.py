@@ -20,7 +20,7 @@ from donorwise.nulls.relabel import cell_split, donor_splits, false_pairs
 from donorwise.nulls.scores import average_precision
 from donorwise.nulls.spike import plant
 from donorwise.qc.filters import screen
-from donorwise.read.h5ad import open_counts
+from donorwise.read.source import open_counts
 from donorwise.sums.accumulate import sum_counts
 
 from helpers import GROUPS, KANG, needs_shared, simulate, unpaired, with_columns
@@ -42,7 +42,9 @@ def prepared(cells, groups=GROUPS, vst=False, **columns):
 
 def assessed(data, name="donorwise", seed=0, nulls=None, **options):
     method = METHODS[name]
-    return assess(*data, True, method, method.options(**options), nulls or Nulls(permutations=10, spike_ins=3), seed)
+    return assess(
+        data, data, True, method, method.options(**options), nulls or Nulls(permutations=10, spike_ins=3), seed
+    )
 
 
 def with_changed_share(samples, share):

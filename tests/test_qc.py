@@ -10,7 +10,7 @@ from donorwise.config.analysis import QC, Columns
 from donorwise.notes import collect_notes
 from donorwise.qc.filters import screen
 from donorwise.qc.summary import sample_summary
-from donorwise.read.h5ad import open_counts
+from donorwise.read.source import open_counts
 
 from helpers import de, simulate, with_columns
 

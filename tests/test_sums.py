@@ -10,9 +10,10 @@ from scipy import sparse
 from donorwise.config.analysis import QC, Columns, Comparison
 from donorwise.design.build import build_designs
 from donorwise.qc.filters import screen
+from donorwise.read import choose
 from donorwise.read import counts as counts_module
-from donorwise.read import h5ad
-from donorwise.sums import accumulate
+from donorwise.read.source import open_counts
+from donorwise.sums import accumulate, sweep
 from donorwise.sums.store import read_sums, write_sums
 
 from helpers import assert_same, de, simulate, with_columns, with_counts
@@ -22,7 +23,7 @@ COMPARISON = Comparison(condition="group", test="stim", reference="ctrl", by="ty
 
 def summed(data, covariates=()):
     columns = Columns(donor="donor", covariates=covariates)
-    with h5ad.open_counts(data) as counts:
+    with open_counts(data) as counts:
         designs = build_designs(counts.obs, screen(counts, columns, QC()).cells, columns, COMPARISON)
         return list(accumulate.sum_counts(counts, designs))
 
@@ -44,17 +45,19 @@ def assert_exact(cell_types, dense):
 )
 def test_sums_are_exact_in_any_layout_and_block_size(seed, layout, dtype, block):
     cells = simulate(seed=seed, cells=8, genes=12)
+    cells = cells[np.random.default_rng(seed).permutation(cells.n_obs)] if seed % 2 else cells
     dense = np.minimum(cells.X.toarray() * 9, 255).astype(dtype)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(counts_module, "BLOCK_VALUES", block)
-        patch.setattr(accumulate, "PASS_BYTES", block * 5)
+        patch.setattr(sweep, "PIECE_BYTES", block)
+        patch.setattr(sweep, "PASS_BYTES", block * 2)
         assert_exact(summed(anndata.AnnData(layout(dense), cells.obs)), dense)
 
 
 @pytest.mark.parametrize("layout", [sparse.csr_matrix, sparse.csc_matrix, np.asarray])
 def test_files_and_backed_data_are_read_in_blocks(cells, tmp_path, monkeypatch, layout):
     monkeypatch.setattr(counts_module, "BLOCK_VALUES", 1000)
-    monkeypatch.setattr(h5ad, "BLOCK_VALUES", 1000)
+    monkeypatch.setattr(choose, "BLOCK_VALUES", 100)
     dense = cells.X.toarray()
     anndata.AnnData(layout(dense), cells.obs.assign(depth=dense.sum(axis=1))).write_h5ad(tmp_path / "cells.h5ad")
     assert_exact(summed(anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r")), dense)

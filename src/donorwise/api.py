@@ -1,28 +1,29 @@
 """Differential expression from Python."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import anndata
 import pandas as pd
 
-from donorwise.config.analysis import QC, Calls, Columns, Comparison, Reading
+from donorwise.config.analysis import QC, Calls, Columns, Comparison, Seed
+from donorwise.config.data import Reading
 from donorwise.design.build import build_designs
-from donorwise.files import PathLike
+from donorwise.design.overview import note_confounders, overview, overview_text
 from donorwise.methods.options import FITTED
 from donorwise.methods.registry import DEFAULT_METHODS, find_method
 from donorwise.normalize.study import fit_normalization
 from donorwise.notes import logged_notes
 from donorwise.qc.filters import screen
-from donorwise.read.h5ad import open_counts
+from donorwise.read.source import Source, open_counts
 from donorwise.sums.accumulate import sum_counts
 from donorwise.table.assemble import result_table
 from donorwise.table.calls import is_de
 
 
 def de(
-    adata: anndata.AnnData | PathLike,
+    adata: Source,
     condition: str,
     test: Any = None,
     reference: Any = None,
@@ -35,6 +36,11 @@ def de(
     layer: str | None = None,
     library_size: str | None = None,
     integrate_by: str | None = None,
+    continuous: bool = False,
+    any_difference: bool = False,
+    against_rest: bool = False,
+    interaction: Mapping[str, Any] | None = None,
+    metadata: Any = (),
     subset: Mapping[str, Any] | None = None,
     calls: Mapping[str, float] | None = None,
     seed: int = 0,
@@ -46,7 +52,7 @@ def de(
     Parameters
     ----------
     adata
-        An AnnData, in memory or backed, or the path of an .h5ad file. It is left unchanged.
+        An AnnData, in memory or backed, or the path of a file of counts or of a sample sheet. It is left unchanged.
     condition
         The cell column that holds the groups.
     test, reference
@@ -63,6 +69,14 @@ def de(
         A cell column with each cell's total count, for data that holds only some genes.
     integrate_by
         The cell column to integrate over, for ``input="integrated"``; by default the batch, else the donor.
+    continuous
+        `condition` is a number, and ``log2fc`` is the slope for each of its units.
+    any_difference, against_rest
+        Test whether any two levels differ, or each level against all others.
+    interaction
+        ``{"column": "sex", "test": "F", "reference": "M"}`` tests whether the effect differs between those.
+    metadata
+        Paths of tables of cell or donor labels, to join by id.
     subset
         Cell columns, each with the level or levels to keep.
     calls
@@ -87,22 +101,31 @@ def de(
     )
     comparison = Comparison.parse(
         {"condition": condition, "test": test, "reference": reference, "by": by, "subset": subset}
+        | {
+            "continuous": continuous,
+            "any_difference": any_difference,
+            "against_rest": against_rest,
+            "interaction": interaction,
+        }
     )
-    reading = Reading.parse({"layer": layer, "seed": seed})
+    reading, seed = Reading.parse({"layer": layer, "metadata": metadata}), Seed.parse({"seed": seed}).seed
     thresholds = Calls.parse(calls or {}, "calls")
     chosen = find_method(method)
     settings = chosen.options.parse(options, f"options of {method}")
     chosen.require()
 
-    with logged_notes() as notes, open_counts(adata, reading.layer) as counts:
-        screened = screen(counts, columns, QC(), reading.seed)
+    with logged_notes() as notes, open_counts(adata, reading.layer, reading.metadata) as counts:
+        screened = screen(counts, columns, QC(), seed)
         designs = build_designs(counts.obs, screened.cells, columns, comparison)
+        note_confounders(counts.obs, designs, columns, comparison)
+        checked = overview(designs)
+        logging.getLogger("donorwise").info(overview_text(checked))
         fitted = None
         if settings.reads in FITTED:
             fitted = fit_normalization(settings.reads, counts, screened.cells, integrate_by or batch or columns.donor)
         summed = sum_counts(counts, designs, keep_cells=settings.reads is not None)
         cell_types = ((design, replace(sums, fitted=fitted)) for design, sums in summed)
-        table = result_table(cell_types, screened.genes, chosen, settings, seed=reading.seed)
+        table = result_table(cell_types, screened.genes, chosen, settings, seed=seed, n_cell_types=len(designs))
     table["is_de"] = is_de(table, thresholds)
-    table.attrs["notes"] = notes
+    table.attrs |= {"notes": notes, "design": checked.to_dict("records")}
     return table

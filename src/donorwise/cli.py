@@ -1,12 +1,18 @@
 """The `donorwise` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
 from donorwise.errors import INPUT_ERROR_EXIT, InputError
+
+_layer = click.option("--layer", metavar="NAME", help="The matrix of raw counts; by default it is looked for.")
+_metadata = click.option("--metadata", multiple=True, metavar="TABLE", help="Cell or donor labels to join; repeatable.")
 
 
 class _Commands(click.Group):
@@ -41,6 +47,25 @@ def run(config: Path, outdir: str | None, cores: str, snakemake_flags: tuple[str
 
 @main.command()
 @click.argument("data", type=click.Path(path_type=Path))
+@click.option("--donor", metavar="COLUMN", help="The donor, instead of the one proposed.")
+@click.option("--condition", metavar="COLUMN", help="Likewise, the column that holds the groups.")
+@click.option("--reference", metavar="LEVEL", help="Likewise, its reference level.")
+@click.option("--by", metavar="COLUMN", help="Likewise, the cell type.")
+@_layer
+@_metadata
+def init(data: Path, layer: str | None, metadata: tuple[str, ...], **chosen: str | None) -> None:
+    """Print a config for DATA, proposed from its cell columns: donorwise init cells.h5ad > my.yaml"""
+    from donorwise.config.data import Reading
+    from donorwise.starter import starter_config
+
+    config, checks = starter_config(data.expanduser(), Reading.parse({"layer": layer, "metadata": metadata}), chosen)
+    click.echo(config.encode(), nl=False)
+    for text in checks:
+        click.echo(f"Check: {text}", err=True)
+
+
+@main.command()
+@click.argument("data", type=click.Path(path_type=Path))
 @click.option("--condition", required=True, metavar="COLUMN", help="The cell column that holds the groups.")
 @click.option("--test", multiple=True, metavar="LEVEL", help="The test group; repeat to pool levels.")
 @click.option("--reference", multiple=True, metavar="LEVEL", help="The reference group; repeat to pool levels.")
@@ -49,7 +74,12 @@ def run(config: Path, outdir: str | None, cores: str, snakemake_flags: tuple[str
 @click.option("--batch", metavar="COLUMN", help="A batch, nested in or crossed with the donor.")
 @click.option("--sample", metavar="COLUMN", help="The library, where a donor has several in a group.")
 @click.option("--covariate", "covariates", multiple=True, metavar="COLUMN", help="Adjust for this; repeatable.")
-@click.option("--layer", metavar="NAME", help="The matrix of raw counts; by default it is looked for.")
+@click.option("--continuous", is_flag=True, help="The condition is a number: test its slope.")
+@click.option("--any-difference", is_flag=True, help="Test whether any two levels differ.")
+@click.option("--against-rest", is_flag=True, help="Test each level against all others.")
+@click.option("--interaction", nargs=3, metavar="COLUMN TEST REFERENCE", help="Test whether the effect differs.")
+@_layer
+@_metadata
 @click.option("--library-size", metavar="COLUMN", help="Total counts, for a file that holds only some genes.")
 @click.option("--integrate-by", metavar="COLUMN", help="For input=integrated; by default the batch or the donor.")
 @click.option("--subset", multiple=True, metavar="COLUMN=LEVEL", help="Keep only these cells; repeatable.")
@@ -63,7 +93,7 @@ def run(config: Path, outdir: str | None, cores: str, snakemake_flags: tuple[str
 def de(
     data: Path, output: Path, subset: tuple[str, ...], calls: tuple[str, ...], options: tuple[str, ...], **given: Any
 ) -> None:
-    """Compare two groups of the cells in DATA, an .h5ad file, with one method."""
+    """Run one comparison with one method on DATA: a file of counts, or a sample sheet."""
     from donorwise.methods.registry import DEFAULT_METHODS, find_method
 
     method = find_method(given.pop("method") or DEFAULT_METHODS[0])
@@ -72,20 +102,37 @@ def de(
     levels: dict[str, list[str]] = {}
     for column, level in _pairs("--subset", subset):
         levels.setdefault(column, []).append(level)
-    if output.exists() and data.exists() and output.samefile(data):
+    given["interaction"] = given["interaction"] and dict(
+        zip(("column", "test", "reference"), given["interaction"], strict=True)
+    )
+    if output.exists() and any(
+        path.exists() and output.samefile(path) for path in (data, *map(Path, given["metadata"]))
+    ):
         raise InputError("The output would overwrite the data. Choose another name for -o.")
 
     from donorwise import api
     from donorwise.files import write_table
 
     thresholds: dict[str, Any] = dict(_pairs("--call", calls))
-    table = api.de(data, subset=levels, calls=thresholds, method=method.name, **given, **settings)
+    with _logging_to_terminal():
+        table = api.de(data, subset=levels, calls=thresholds, method=method.name, **given, **settings)
     try:
         write_table(table, output)
     except OSError as error:
         raise InputError(f"Can't write {output}: {error.strerror}. Choose another place for -o.") from None
     n_tested = (table["status"] == "ok").sum()
     click.echo(f"{method.name} calls {table['is_de'].sum():,} of {n_tested:,} tests. Table: {output}", err=True)
+
+
+@contextmanager
+def _logging_to_terminal() -> Iterator[None]:
+    logger, handler = logging.getLogger("donorwise"), logging.StreamHandler()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 def _pairs(flag: str, texts: tuple[str, ...]) -> list[tuple[str, str]]:

@@ -1,16 +1,15 @@
 """The workflow's other stages, from Python. Each takes an AnnData or a path, and leaves it unchanged."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import anndata
 import numpy as np
 import pandas as pd
 
-from donorwise.config.analysis import QC, Columns, Comparison, Reading
+from donorwise.config.analysis import QC, Columns, Comparison, Seed
 from donorwise.config.stages import Clustering, Normalizing
 from donorwise.design.build import build_designs
-from donorwise.files import PathLike
 from donorwise.methods.options import FITTED
 from donorwise.normalize.export import normalized_cells
 from donorwise.normalize.fitted import Fitted
@@ -20,20 +19,18 @@ from donorwise.qc.filters import screen
 from donorwise.qc.metrics import cell_metrics
 from donorwise.read.counts import Counts
 from donorwise.read.genes import find_genes
-from donorwise.read.h5ad import open_counts
+from donorwise.read.source import Source, open_counts
 from donorwise.sums.accumulate import sum_counts
 from donorwise.table.describe import variance_table
-
-Source: TypeAlias = anndata.AnnData | PathLike
 
 
 def hippo(adata: Source, *, layer: str | None = None, seed: int = 0, **clustering: Any) -> pd.DataFrame:
     """Each cell's HIPPO cluster at every level. `clustering` takes the config's `k`, `z`, `subset` and `markers`."""
     from donorwise.clustering.run import cluster  # slow to import
 
-    settings, reading = Clustering.parse(clustering), Reading.parse({"layer": layer, "seed": seed})
-    with logged_notes(), open_counts(adata, reading.layer) as counts:
-        return cluster(counts, _non_empty(counts, None), settings, reading.seed).labels.set_index("cell")
+    settings, seeded = Clustering.parse(clustering), Seed.parse({"seed": seed})
+    with logged_notes(), open_counts(adata, layer) as counts:
+        return cluster(counts, _non_empty(counts, None), settings, seeded.seed).labels.set_index("cell")
 
 
 def normalized(

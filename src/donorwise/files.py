@@ -8,14 +8,17 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from donorwise.workflow.claim import PARTIAL
+
 PathLike = str | os.PathLike[str]
 
 # Read back as text whatever they look like: a cell type may be called `NA` or `01`.
 _TEXT_COLUMNS = (
-    *("gene", "symbol", "cell", "cell_type", "donor", "sample", "batch", "group"),
+    *("gene", "symbol", "cell", "cell_type", "donor", "sample", "batch", "group", "level", "contrast"),
     *("status", "null", "flag", "removed", "collection", "term", "name", "genes"),
     *("hippo_type", "hippo_name", "normalization", "values"),
     *("scenario", "method", "other", "part", "first", "second"),
+    *("donors_by_batch", "reason"),
 )
 
 
@@ -24,7 +27,7 @@ def atomic(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` if the block succeeds."""
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
+    with TemporaryDirectory(dir=target.parent, prefix=PARTIAL) as folder:
         scratch = Path(folder) / target.name
         yield scratch
         scratch.replace(target)

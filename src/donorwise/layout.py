@@ -21,6 +21,8 @@ class _Folder:
     report = property(lambda self: self.path("report.html"))
     figures = property(lambda self: self.path("figures"))
 
+    record = property(lambda self: self.path("run.json"))
+
     def log(self, job: str) -> str:
         return self.path(f"logs/{job}.log")
 
@@ -46,7 +48,6 @@ class BenchmarkFiles(_Folder):
 class StudyFiles(_Folder):
     name: str = "{study}"
 
-    downloaded = property(lambda self: self.path("data/downloaded.h5ad"))
     simulated = property(lambda self: self.path("data/simulated.h5ad"))
     converted = property(lambda self: self.path("data/converted.h5ad"))
     go_downloads = property(lambda self: self.path("data/go"))
@@ -57,6 +58,9 @@ class StudyFiles(_Folder):
     umap = property(lambda self: self.path("clustering/umap.tsv"))
     half_labels = property(lambda self: self.path("clustering/labels_from_half.tsv"))
     integrated = property(lambda self: self.path("normalization/integrated.h5ad"))
+
+    def downloaded(self, suffix: str = "{suffix}") -> str:
+        return self.path(f"data/downloaded{suffix}")
 
     def published(self, file: str = "{file}") -> str:
         return self.path(f"data/published/{file}")
@@ -75,6 +79,9 @@ class StudyFiles(_Folder):
 
     def design(self, comparison: str = COMPARISON) -> str:
         return self.path(f"design/{comparison}.tsv")
+
+    def design_check(self, comparison: str = COMPARISON) -> str:
+        return self.path(f"design/checks/{comparison}.tsv")
 
     def de(self, comparison: str = COMPARISON, method: str = METHOD) -> str:
         return self.path(f"de/{comparison}/{method}.tsv")
@@ -95,6 +102,16 @@ class StudyFiles(_Folder):
     def cells(self, comparison: str = COMPARISON) -> str:
         """The sums with each cell's counts."""
         return self.path(f"cache/cells/{comparison}.npz")
+
+    def sketch(self, comparison: str = COMPARISON) -> str:
+        """The same, for no more cells than the descriptive stages need."""
+        return self.path(f"cache/sketch/{comparison}.npz")
+
+    def prepared(self, part: object = "{part}") -> str:
+        return self.path(f"cache/prepared/{part}.h5")
+
+    def part_sums(self, comparison: str = COMPARISON, part: object = "{part}") -> str:
+        return self.path(f"cache/part_sums/{comparison}/{part}.npz")
 
     def fitted(self, normalization: str = "{normalization}") -> str:
         return self.path(f"cache/normalizations/{normalization}.npz")

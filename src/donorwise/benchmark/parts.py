@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import anndata
 import numpy as np
@@ -71,7 +72,7 @@ def study_parts(
 
 
 def _listed(genes: pd.DataFrame, path: PathLike) -> pd.Series:
-    listed = {word.casefold() for word in read_words(path)}
+    listed = {word.casefold() for word in read_words(Path(path))}
     found = genes["gene"].str.casefold().isin(listed) | genes["symbol"].str.casefold().isin(listed)
     if not found.any():
         raise InputError(f"No gene of `truth`, such as {listing(sorted(listed)[:3])}, is in the data. List symbols.")

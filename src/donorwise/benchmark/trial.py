@@ -23,7 +23,7 @@ from donorwise.normalize.fitted import Fitted
 from donorwise.normalize.study import fit_normalization
 from donorwise.notes import note
 from donorwise.qc.filters import screen
-from donorwise.read.h5ad import open_counts
+from donorwise.read.source import open_counts
 from donorwise.sums.accumulate import sum_counts
 from donorwise.table.assemble import result_table
 from donorwise.table.calls import CONVENTIONAL, GLIMES, is_de

@@ -3,7 +3,6 @@
 Each molecule goes to one of two halves at random. For Poisson counts the halves are independent.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +11,7 @@ import pandas as pd
 from donorwise.config.analysis import Comparison
 from donorwise.errors import InputError, listing
 from donorwise.notes import note
-from donorwise.read.counts import Block, Counts
+from donorwise.read.counts import Block, Counts, Span
 from donorwise.read.labels import has_level, labels
 
 _LOW_OVERLAP = 0.5
@@ -23,18 +22,21 @@ class _Half(Counts):
     seed: int
     for_testing: bool
 
-    def blocks(self) -> Iterator[Block]:
-        for number, block in enumerate(super().blocks()):
-            whole = block.values.data
-            drawn = np.random.default_rng([self.seed, number]).binomial(whole.astype(np.int64), 0.5)
-            block.values.data = whole - drawn if self.for_testing else drawn.astype(float)
-            block.values.eliminate_zeros()
-            yield block
+    def read(self, span: Span) -> Block:
+        block = super().read(span)
+        whole, rng = block.values.data, np.random.default_rng([self.seed, span.cells.start, span.genes.start])
+        drawn = rng.binomial(whole.astype(np.int64), 0.5)
+        block.values.data = whole - drawn.astype(float) if self.for_testing else drawn.astype(float)
+        block.values.eliminate_zeros()
+        return block
 
 
 def half(counts: Counts, cells: pd.DataFrame, seed: int, *, for_testing: bool) -> tuple[Counts, pd.DataFrame]:
     """One half of the counts, and QC's table with its library sizes."""
-    counts, total = _Half(**vars(counts), seed=seed, for_testing=for_testing), np.zeros(len(cells))
+    counts, total = (
+        _Half(counts.stacked, counts.obs, counts.genes, counts.source, seed, for_testing),
+        np.zeros(len(cells)),
+    )
     for block in counts.blocks():
         total[block.cells] += block.values.sum(axis=1)
     library = total + np.maximum(cells["library_size"] - cells["counts"], 0) / 2  # with half of any unseen genes'
@@ -53,6 +55,8 @@ def with_clusters(counts: Counts, clusters: pd.DataFrame) -> Counts:
 def note_overlap(comparison: Comparison, whole: pd.DataFrame, halved: pd.DataFrame) -> None:
     """Say how far the compared clusters are those that the user saw."""
     note("The clusters are made again from half of each count, and tested on the other half.")
+    if comparison.condition not in whole:
+        return
     first, again = (labels(table, comparison.condition, "condition") for table in (whole, halved))
     for side in (side for side in ("test", "reference") if getattr(comparison, side)):
         seen = has_level(first, getattr(comparison, side), comparison.condition)

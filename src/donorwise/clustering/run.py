@@ -11,12 +11,13 @@ from scipy.optimize import linear_sum_assignment
 from donorwise.clustering.hippo import hippo
 from donorwise.config.stages import Clustering
 from donorwise.errors import InputError
+from donorwise.limits import require_memory
 from donorwise.qc.metrics import mitochondrial
-from donorwise.read.counts import Counts, stored_values
+from donorwise.read.counts import Counts
 from donorwise.read.genes import find_genes
 from donorwise.read.labels import in_subset
 
-MAX_VALUES = 10**9  # non-zero counts, which take some 30 GB on the way
+_BYTES_PER_VALUE = 30
 _MARKERS = 10
 
 
@@ -33,8 +34,8 @@ def cluster(
 ) -> Clusters:
     """`cells` is QC's table. Clusters take the numbers of those in the labels `like` that they overlap most."""
     rows = clustered_rows(counts, cells, settings.subset)
-    if len(rows) / len(cells) * stored_values(counts.matrix) > MAX_VALUES:
-        raise InputError(f"HIPPO holds its cells in memory, up to {MAX_VALUES:,} counts. Give `clustering` a `subset`.")
+    needed = _BYTES_PER_VALUE * len(rows) * counts.values_per_cell
+    require_memory(needed, f"HIPPO on {len(rows):,} cells", "Give `clustering` a `subset`.")
     marker_genes = {
         name: find_genes(counts.genes, genes, "clustering.markers") for name, genes in settings.markers.items()
     }

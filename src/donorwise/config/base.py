@@ -29,7 +29,7 @@ def _as_scalar(value: Any) -> Any:
 def existing_file(path: str, info: ValidationInfo) -> str:
     folder = (info.context or {}).get("folder", Path())
     found = (folder / Path(path).expanduser()).resolve()
-    if not found.is_file():
+    if not found.exists():
         advice = f" Get it from {source}" if (source := (info.data or {}).get("source")) else ""
         raise ValueError(f"there is no file {found}. Paths start from the config file's folder.{advice}")
     return str(found)

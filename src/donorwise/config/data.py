@@ -1,6 +1,7 @@
 """Where a study's data comes from."""
 
-from typing import Annotated, Self
+import os
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -8,7 +9,7 @@ from pydantic import (
     model_validator,
 )
 
-from donorwise.config.base import Section, existing_file
+from donorwise.config.base import OneOrMore, Section, existing_file
 from donorwise.config.simulation import Simulation
 from donorwise.errors import choices, listing
 
@@ -51,15 +52,32 @@ class File(Section):
         return self
 
 
-class Data(File):
+class Metadata(Section):
+    path: Annotated[str, AfterValidator(existing_file)] = Field(description="a CSV, TSV or Excel table")
+    by: OneOrMore[str] = Field(default=[], description="its columns of ids; by default they are looked for")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, given: Any) -> Any:
+        return {"path": os.fspath(given)} if isinstance(given, str | os.PathLike) else given
+
+
+class Reading(Section):
+    """How to open the data, whichever way it comes in."""
+
+    layer: str | None = Field(default=None, description="the matrix of raw counts; by default it is looked for")
+    metadata: OneOrMore[Metadata] = Field(default=[], description="tables of cell, sample or donor labels to join")
+
+
+class Data(File, Reading):
+    samples: Annotated[str, AfterValidator(existing_file)] | None = Field(default=None, description="a sample sheet")
     simulate: Simulation | None = None
     reader: str | None = None
     files: dict[str, File] = Field(default={})
-    layer: str | None = None
 
     @property
     def alternatives(self) -> tuple[str, ...]:
-        return ("path", "url", "simulate", "reader")
+        return ("path", "url", "samples", "simulate", "reader")
 
     @model_validator(mode="after")
     def _readers_files(self) -> Self:

@@ -40,7 +40,7 @@ def _known_methods(names: list[str]) -> list[str]:
 class Nulls(Section):
     permutations: int = Field(default=20, ge=0, le=10_000)
     spike_ins: int = Field(default=10, ge=0, le=10_000)
-    genes: int = Field(default=2000, ge=1)
+    genes: int | None = Field(default=None, ge=1)
     methods: Annotated[OneOrMore[str], AfterValidator(_known_methods)] | None = None
 
 
@@ -83,15 +83,16 @@ class Study(Columns, Normalizing):
     def kind_column(self) -> str:
         """What the study's cells are grouped by in its figures."""
         first = next(iter(self.comparisons.values()))
-        return self.cell_type or first.by or first.condition
+        return self.cell_type or first.by or (self.donor if first.continuous else first.condition)
 
     def needs_clusters(self, *columns: str | None) -> bool:
         return self.clustering is not None and any(map(is_cluster_column, columns))
 
     def splits_counts(self, comparison: str) -> bool:
         """Whether the comparison's groups are clusters, which must not be tested on the counts that made them."""
+        own = self.comparisons[comparison]
         is_on = self.clustering is not None and self.clustering.split_counts
-        return is_on and is_cluster_column(self.comparisons[comparison].condition)
+        return is_on and any(map(is_cluster_column, (own.condition, getattr(own.interaction, "column", None))))
 
     @field_validator("options")
     @classmethod

@@ -10,21 +10,45 @@ from donorwise.errors import InputError, Untestable, listing
 from donorwise.notes import collect_notes, note
 
 MIN_DONORS = 2
+MAIN_EFFECT = "a main effect"
+_CURE = f"{MIN_DONORS}, as the donor is the replicate. Check the `donor` column, or add donors."
 
 
 def check_design(design: Design) -> None:
-    n_test, n_reference = len(design.test_donors), len(design.reference_donors)
-    if min(n_test, n_reference) < MIN_DONORS:
+    if design.is_omnibus:
+        return _check_any_pair(design)
+    if design.has_terms:
+        check_levels(design, design.donor, design.level)
+    elif min(n_test := len(design.test_donors), n_reference := len(design.reference_donors)) < MIN_DONORS:
         raise Untestable(
             "too_few_samples",
-            f"the test group has {n_test} donor(s) and the reference group {n_reference}, but each needs "
-            f"{MIN_DONORS}, as the donor is the replicate. Check the `donor` column, or add donors.",
+            f"the test group has {n_test} donor(s) and the reference group {n_reference}, but each needs {_CURE}",
         )
-    batches_by_group = [n_levels(design.batch[design.is_test == side]) for side in (True, False)]
-    if min(batches_by_group) == 1 and is_nested(design.batch, design.is_test):
+    batches_by_group = [n_levels(design.batch[design.tested == value]) for value in np.unique(design.tested)]
+    if min(batches_by_group) == 1 and is_nested(design.batch, design.tested) and len(batches_by_group) == 2:
         raise confounded(design, [design.batch_column])
     if design.covariate_names.size:
-        adjustable(design, design.row_covariates, design.covariate_names, design.is_test[design.rows])
+        adjustable(design, *row_nuisance(design), design.tested[design.rows])
+    return None
+
+
+def check_levels(design: Design, donor: np.ndarray, level: np.ndarray) -> None:
+    """For a slope or an interaction, with the `donor` and `level` of each sample or unit that is used."""
+    for number, name in enumerate(design.level_names.tolist()):
+        if (n := n_levels(donor[level == number])) < MIN_DONORS:
+            raise Untestable("too_few_samples", f"{name!r} has {n} donor(s), but needs {_CURE}")
+
+
+def row_nuisance(design: Design) -> tuple[np.ndarray, np.ndarray]:
+    """The main effects and the covariates of the design's `rows`, and their names."""
+    main = design.terms[design.rows, :-1]
+    return np.hstack([main, design.row_covariates]), np.append([MAIN_EFFECT] * main.shape[1], design.covariate_names)
+
+
+def _check_any_pair(design: Design) -> None:
+    problems = [find_problem(pair) for _, _, pair in design.contrasts()]
+    if None not in problems:
+        raise next(filter(None, problems), Untestable("too_few_samples", "it has cells of one level alone."))
 
 
 def find_problem(design: Design) -> Untestable | None:
@@ -61,17 +85,19 @@ def confounded(design: Design, names: Sequence[str]) -> Untestable:
 
 
 def adjustable(
-    design: Design, columns: np.ndarray, names: np.ndarray, is_test: np.ndarray, strata: np.ndarray | None = None
+    design: Design, columns: np.ndarray, names: np.ndarray, tested: np.ndarray, strata: np.ndarray | None = None
 ) -> np.ndarray:
     """The nuisance `columns` that add to a model with an intercept for each of `strata` (or just one).
 
     Raises where they leave nothing of the group to estimate.
     """
-    model = centre_within(np.column_stack([columns, is_test]), np.zeros(len(is_test)) if strata is None else strata)
+    model = centre_within(np.column_stack([columns, tested]), np.zeros(len(tested)) if strata is None else strata)
     kept = independent_columns(model)
     if not kept[-1]:
         weights = np.linalg.lstsq(model[:, :-1][:, kept[:-1]], model[:, -1])[0]
         raise confounded(design, list(dict.fromkeys(names[kept[:-1]][np.abs(weights) > 1e-6])))
-    if redundant := [name for name in dict.fromkeys(names) if not kept[:-1][names == name].any()]:
+    if redundant := [
+        name for name in dict.fromkeys(names) if name != MAIN_EFFECT and not kept[:-1][names == name].any()
+    ]:
         note(f"{listing(redundant)} is redundant, being constant or fixed by the other terms, and is left out.")
     return columns[:, kept[:-1]]

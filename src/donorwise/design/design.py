@@ -1,15 +1,20 @@
 """The design of one comparison in one cell type."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
+SAMPLE_FIELDS = ("donor", "batch", "sample", "level", "is_test", "terms")
+_CELL_FIELDS = ("cell_row", "cell_library", "cell_covariates")
+
 
 @dataclass(frozen=True)
 class Design:
-    """A sample is a set of cells that share donor, group, batch and the user's `sample` label."""
+    """A sample is a set of cells that share donor, level, batch and the user's `sample` label."""
 
     cell_type: str
     # The user's column names, for messages.
@@ -18,11 +23,16 @@ class Design:
     # Whether the library sizes are the user's own, which then set every offset.
     library_is_given: bool
     mean_library: float  # of the whole study
+    is_omnibus: bool  # whether every pair of levels is compared
+    effect_unit: float  # of a continuous condition, for each unit of its term
+    level_names: np.ndarray
     # One entry for each sample. `batch` and `sample` are empty where the user declared none.
     donor: np.ndarray
     batch: np.ndarray
     sample: np.ndarray
+    level: np.ndarray  # its place in `level_names`
     is_test: np.ndarray
+    terms: np.ndarray  # none for two groups; else a slope, or two main effects and their product. The last is tested
     # One entry for each cell: its row in the count matrix, its sample, its library size and its covariates.
     cell_row: np.ndarray
     cell_sample: np.ndarray
@@ -34,6 +44,19 @@ class Design:
     @property
     def n_samples(self) -> int:
         return len(self.donor)
+
+    @property
+    def has_terms(self) -> bool:
+        return self.terms.shape[1] > 0
+
+    @property
+    def tested(self) -> np.ndarray:
+        return self.terms[:, -1] if self.has_terms else self.is_test
+
+    @property
+    def modifier(self) -> np.ndarray:
+        """Which samples are in an interaction's test level."""
+        return (self.level % 2 == 1) & (self.has_terms and len(self.level_names) == 4)
 
     def sum_cells(self, values: np.ndarray) -> np.ndarray:
         """Add up one value for each cell within each sample."""
@@ -88,10 +111,26 @@ class Design:
         cells = samples[self.cell_sample]
         return replace(
             self,
-            **{name: getattr(self, name)[samples] for name in ("donor", "batch", "sample", "is_test")},
-            **{name: getattr(self, name)[cells] for name in ("cell_row", "cell_library", "cell_covariates")},
+            **{name: getattr(self, name)[samples] for name in SAMPLE_FIELDS},
+            **{name: getattr(self, name)[cells] for name in _CELL_FIELDS},
             cell_sample=(np.cumsum(samples) - 1)[self.cell_sample[cells]],
         )
+
+    def sketch(self, share: float, rng: np.random.Generator) -> "Design":
+        """With a random `share` of each sample's cells, and at least two where it has them."""
+        if share >= 1:
+            return self
+        turn = pd.Series(rng.random(len(self.cell_row))).groupby(self.cell_sample).rank().to_numpy()
+        kept = turn <= np.maximum(share * self.cells, 2)[self.cell_sample]
+        return replace(self, **{name: getattr(self, name)[kept] for name in (*_CELL_FIELDS, "cell_sample")})
+
+    def contrasts(self) -> Iterator[tuple[str, np.ndarray, "Design"]]:
+        """The name, the samples and the design of each pair of levels, the largest first."""
+        pairs = combinations(np.unique(self.level), 2)
+        for first, second in sorted(pairs, key=lambda pair: -np.isin(self.level, pair).sum()):
+            samples = np.isin(self.level, (first, second))
+            own = replace(self, is_omnibus=False, is_test=self.level == second).take(samples)
+            yield f"{self.level_names[second]} vs {self.level_names[first]}", samples, own
 
     def sample_table(self) -> pd.DataFrame:
         return pd.DataFrame(
@@ -103,6 +142,7 @@ class Design:
                 "sample": self.sample,
                 "cells": self.cells,
                 "library_size": self.library,
+                "level": self.level_names[self.level],
             }
         )
 

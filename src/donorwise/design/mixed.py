@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from donorwise.design.algebra import centre_within, codes, independent_columns, is_nested, n_levels
-from donorwise.design.checks import adjustable
+from donorwise.design.checks import adjustable, row_nuisance
 from donorwise.design.design import Design
-from donorwise.design.units import Units, all_units, estimable, pairs_or_singles
+from donorwise.design.units import Units, all_units, estimable, fixed_effect_units, pairs_or_singles
 from donorwise.errors import Untestable
 from donorwise.notes import note
 
@@ -34,12 +34,11 @@ def mixed_model(design: Design, random: Sequence[str]) -> MixedModel:
             "too_few_cells", "a model of cells needs two in the average sample. Use a method on donors' totals."
         )
     rows = design.rows
-    is_test = design.is_test[rows]
-    covariates = adjustable(design, design.row_covariates, design.covariate_names, is_test)
-    fixed = np.column_stack([np.ones(len(rows)), covariates, is_test])
+    covariates = adjustable(design, *row_nuisance(design), design.tested[rows])
+    fixed = np.column_stack([np.ones(len(rows)), covariates, design.tested[rows]])
 
     nested, crossed = arrange(_random_terms(design, random))
-    exact = not crossed and _is_even(design, nested)
+    exact = not crossed and not design.has_terms and _is_even(design, nested)
     nested, crossed = [term[rows] for term in nested], [term[rows] for term in crossed]
 
     df = _containment_df(fixed, nested, len(design.cell_row)) if exact else _spare_levels(fixed, nested[0])
@@ -52,6 +51,9 @@ def mixed_model(design: Design, random: Sequence[str]) -> MixedModel:
 
 def mixed_units(design: Design, random: Sequence[str]) -> tuple[Units, MixedModel]:
     """A mixed model whose rows are units. It may have no random term, and a batch that splits units is not one."""
+    if design.has_terms:  # donors are fixed
+        units = fixed_effect_units(design)
+        return units, MixedModel(False, units.model_matrix(), [], [], None)
     units, batch = all_units(design), design.batch_column
     if len(design.paired_donors) == 1:  # which can't tell the donors' variance from the residual one
         units = units.take(pairs_or_singles(design, units))
@@ -109,6 +111,11 @@ def _random_terms(design: Design, random: Sequence[str]) -> list[np.ndarray]:
         ("donor", design.donor),
         # Where a donor has several samples in a group, they share that donor's own response.
         ("sample", codes(design.donor, design.is_test)),
+        *[
+            ("sample", codes(design.donor, design.modifier, side))
+            for side in (design.modifier, design.is_test)
+            if design.modifier.any()
+        ],
         ("sample", np.arange(design.n_samples)),
         ("batch", design.batch),
     ]

@@ -8,12 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from donorwise.design.algebra import centre_within, codes, first_members, indicators, is_nested, n_levels
-from donorwise.design.checks import MIN_DONORS, adjustable
+from donorwise.design.checks import MAIN_EFFECT, MIN_DONORS, adjustable, check_levels
 from donorwise.design.design import Design
 from donorwise.errors import Untestable, listing
-from donorwise.notes import note
+from donorwise.notes import collect_notes, note
 
 _MOSTLY_BETWEEN = 0.75  # share of a term's variance that lies between units
+_MOST_OWN_RESPONSES = 24  # donors; each costs a column, and without it the test is only more cautious
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Units:
     of_sample: np.ndarray  # each sample's unit, or -1
     donor: np.ndarray
     is_test: np.ndarray
+    tested: np.ndarray  # the same, unless the design has terms
     nuisance: np.ndarray  # units x columns, with no intercept
     nuisance_names: np.ndarray
     inner: np.ndarray  # one row for each of the design's `rows`
@@ -35,8 +37,8 @@ class Units:
 
     @property
     def columns(self) -> np.ndarray:
-        """The nuisance columns and, last, the group."""
-        return np.column_stack([self.nuisance, self.is_test])
+        """The nuisance columns and, last, the tested one."""
+        return np.column_stack([self.nuisance, self.tested])
 
     @cached_property
     def _members(self) -> sparse.csr_array:
@@ -62,13 +64,14 @@ class Units:
             of_sample=np.where(kept, np.cumsum(kept) - 1, -1)[self.of_sample],
             donor=self.donor[kept],
             is_test=self.is_test[kept],
+            tested=self.tested[kept],
             nuisance=self.nuisance[kept],
         )
 
 
 def all_units(design: Design) -> Units:
     """Pool each donor's samples in a group: libraries of one donor are not replicates."""
-    unit = codes(design.donor, design.is_test)
+    unit = codes(design.donor, design.modifier, design.is_test)
     first = first_members(unit)
     rows, names = design.rows, design.covariate_names
     terms = {name: design.row_covariates[:, names == name] for name in dict.fromkeys(names)}
@@ -77,7 +80,11 @@ def all_units(design: Design) -> Units:
     elif design.batch_column:
         terms = {design.batch_column: indicators(design.batch)[rows]} | terms
 
-    nuisance, inner = {}, [np.empty((len(rows), 0))]
+    weights = indicators(unit).T * design.library if design.has_terms else None
+    own = (
+        design.is_test[first, None] if weights is None else weights @ design.terms / weights.sum(axis=1, keepdims=True)
+    )
+    nuisance, inner = {MAIN_EFFECT: own[:, :-1]}, [np.empty((len(rows), 0))]
     for name, columns in terms.items():
         within = centre_within(columns, unit[rows])
         means = (columns - within)[first_members(unit[rows])]
@@ -93,19 +100,22 @@ def all_units(design: Design) -> Units:
         nuisance[name] = means
     names = np.repeat(np.array(list(nuisance), dtype=str), [means.shape[1] for means in nuisance.values()] or 0)
     between = np.hstack([np.empty((len(first), 0)), *nuisance.values()])
-    return Units(unit, design.donor[first], design.is_test[first], between, names, np.hstack(inner))
+    return Units(unit, design.donor[first], design.is_test[first], own[:, -1], between, names, np.hstack(inner))
 
 
 def unadjusted_units(design: Design) -> Units:
     """Each donor's cells in a group, as if no two shared a donor, a batch or a covariate."""
     unit = codes(design.donor, design.is_test)
     first, nothing = first_members(unit), np.empty((len(design.rows), 0))
-    return Units(unit, unit[first], design.is_test[first], nothing[: len(first)], np.array([], dtype=str), nothing)
+    is_test = design.is_test[first]
+    return Units(unit, unit[first], is_test, is_test, nothing[: len(first)], np.array([], dtype=str), nothing)
 
 
 def fixed_effect_units(design: Design) -> Units:
     """Units for a model without random terms: either all in pairs, or each from a different donor."""
     units = all_units(design)
+    if design.has_terms:
+        return _units_for_terms(design, units)
     if design.pairing == "partly paired":
         units = units.take(pairs_or_singles(design, units))
     return estimable(design, units)
@@ -113,7 +123,7 @@ def fixed_effect_units(design: Design) -> Units:
 
 def independent_parts(design: Design) -> list[Units]:
     """As `fixed_effect_units`, but a partly paired design gives its pairs and its other donors, if both can stand."""
-    if design.pairing == "partly paired":
+    if design.pairing == "partly paired" and not design.has_terms:
         units = all_units(design)
         in_pair = np.isin(units.donor, list(design.paired_donors))
         parts = [units.take(in_pair), units.take(~in_pair)]
@@ -131,7 +141,7 @@ def independent_parts(design: Design) -> list[Units]:
 def estimable(design: Design, units: Units, *, paired: bool = True) -> Units:
     """Drop redundant nuisance columns, and refuse a model that leaves no residual, with any pairs fixed if `paired`."""
     strata = units.strata * paired
-    nuisance = adjustable(design, units.nuisance, units.nuisance_names, units.is_test, strata)
+    nuisance = adjustable(design, units.nuisance, units.nuisance_names, units.tested, strata)
     if len(units.donor) - n_levels(strata) - nuisance.shape[1] < 2:
         raise Untestable(
             "too_few_samples",
@@ -161,3 +171,51 @@ def pairs_or_singles(design: Design, units: Units) -> np.ndarray:
         raise Untestable("too_few_samples", "there is one pair, and too few unpaired donors. Add donors.")
     note(f"uses every donor, but the paired ones, {listing(sorted(pairs), 50)}, in one group only.")
     return kept
+
+
+def _units_for_terms(design: Design, units: Units) -> Units:
+    """Donors with several units are compared within themselves, unless one unit of every donor says much more."""
+    found, problems = [], []
+    for weight, choose in ((2, _within_donors), (1, _one_for_each_donor)):
+        try:
+            with collect_notes() as notes:
+                own = choose(design, units)
+                check_levels(design, design.donor[own.first_samples], design.level[own.first_samples])
+                own = estimable(design, own)
+            found.append((weight * (len(own.donor) - own.model_matrix().shape[1]), own, notes))
+        except Untestable as problem:
+            problems.append(problem)
+    if not found:
+        raise problems[n_levels(units.donor) == len(units.donor)]
+    _, best, notes = max(found, key=lambda each: each[0])
+    if (unused := best.of_sample < 0).any():
+        names = (
+            f"{donor}: {level}"
+            for donor, level in zip(design.donor[unused], design.level_names[design.level[unused]], strict=True)
+        )
+        notes.append(
+            f"only some donors can be compared within themselves, so {listing(dict.fromkeys(names), 50)} is not used."
+        )
+    for text in notes:
+        note(text)
+    return best
+
+
+def _within_donors(design: Design, units: Units) -> Units:
+    donor, modifier = codes(units.donor), design.modifier[units.first_samples]
+    stratum = donor
+    if not is_nested(donor, modifier) and not is_nested(donor, units.is_test):
+        # Each donor has its own level under each modifier and its own response, so it gives one interaction.
+        stratum = codes(donor, modifier)
+        if donor.max() < _MOST_OWN_RESPONSES:
+            responses = indicators(donor) * units.nuisance[:, :1]
+            names = np.append(units.nuisance_names, [MAIN_EFFECT] * responses.shape[1])
+            units = replace(units, nuisance=np.hstack([units.nuisance, responses]), nuisance_names=names)
+    if not (has_partner := np.bincount(stratum)[stratum] > 1).any():
+        raise Untestable("too_few_samples", "no donor has two samples.")
+    return replace(units, donor=stratum).take(has_partner)
+
+
+def _one_for_each_donor(design: Design, units: Units) -> Units:
+    order = np.lexsort([-units.pool(design.library), units.donor])
+    return units.take(np.isin(np.arange(len(order)), order[first_members(units.donor[order])]))

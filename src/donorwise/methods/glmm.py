@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from donorwise.design.algebra import indicators
+from donorwise.design.algebra import codes, indicators
 from donorwise.design.design import Design
 from donorwise.design.mixed import mixed_model
 from donorwise.methods.fit import Fit
@@ -24,7 +24,7 @@ def fit_glmm(
 ) -> Fit:
     mixed = mixed_model(design, options.random)
     model = LinearMixedModel(mixed.fixed, mixed.nested, mixed.crossed, len(design.cell_row))
-    is_test = mixed.fixed[:, -1] == 1
+    group = codes(design.is_test, design.modifier)[design.rows]
     everywhere = sums.detected.sum(axis=1) == len(design.cell_row)
     constant = everywhere & (binomial | (sums.total == sums.detected).all(axis=1))
     results, sums = [], sums.take(~constant)
@@ -35,7 +35,7 @@ def fit_glmm(
             else _sample_strata(sums.take(genes), design, binomial, offset)
         )
         patchy = _is_patchy(sums.detected[genes], design, binomial)
-        results.append(_fit_block(solver, model, strata, is_test, mixed.df, patchy))
+        results.append(_fit_block(solver, model, strata, group, mixed.df, patchy))
     estimate, se, stat, df = fitted = np.full((4, len(constant)), np.nan)
     fitted[:, ~constant] = np.hstack([np.empty((4, 0)), *results])
     failure = np.where(constant, "constant", "not_converged")
@@ -50,10 +50,10 @@ def _is_patchy(detected: np.ndarray, design: Design, binomial: bool) -> np.ndarr
     return silent.mean(axis=1) > 0.5
 
 
-def half_count(strata: Strata, is_test: np.ndarray) -> np.ndarray:
+def half_count(strata: Strata, groups: np.ndarray) -> np.ndarray:
     """A group with no count (or no zero) has an infinite effect, which adding this to the totals makes finite."""
     added = np.zeros(strata.total.shape)
-    for group in (is_test, ~is_test):
+    for group in np.unique(groups)[:, None] == groups:
         total, share = strata.total[:, group].sum(axis=1), group * strata.exposure / strata.exposure[group].sum()
         added[total < 0.5] += 0.5 * share
         added[strata.binomial & (total > strata.cells[group].sum() - 0.5)] -= 0.5 * share
@@ -64,12 +64,12 @@ def _fit_block(
     solver: Solver,
     model: LinearMixedModel,
     strata: Strata,
-    is_test: np.ndarray,
+    groups: np.ndarray,
     exact_df: int | None,
     patchy: np.ndarray,
 ) -> np.ndarray:
     """Estimate, se, t and df, each with one entry for each gene."""
-    added = half_count(strata, is_test)
+    added = half_count(strata, groups)
     squares = strata.squares + added * strata.cells / strata.exposure
     (estimate, se, df), slow = solver(model, replace(strata, total=strata.total + added, squares=squares), exact_df)
     stat = estimate / se

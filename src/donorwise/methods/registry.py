@@ -19,6 +19,7 @@ class Method:
     effect: str  # what `log2fc` compares
     options: type[Options] = Options
     respects_donors: bool = True
+    takes_terms: bool = False  # it can test a slope or an interaction
     is_random: bool = False  # its `fit` also takes a generator
     adjustment: Literal["bh", "bonferroni", "posterior"] = "bh"
     extra: str | None = None  # the module, optional install and conda environment that it needs
@@ -57,35 +58,41 @@ METHODS = {
             "A negative binomial model of each donor's total, weighted by its cells and its own noise",
             "expression relative to the unchanged genes or a given library size (absolute scale: UMIs per cell)",
             each.DonorwiseOptions,
+            takes_terms=True,
         ),
         Method(
             "poisson_glmm",
             "GLIMES: a Poisson mixed model of each cell's raw UMI count",
             "UMIs per cell (with the offset, the gene's share of the library)",
             each.PoissonOptions,
+            takes_terms=True,
         ),
         Method(
             "binomial_glmm",
             "GLIMES: a logistic mixed model of whether a cell has a count",
             "the odds of detection",
             each.BinomialOptions,
+            takes_terms=True,
         ),
         Method(
             "deseq2",
             "DESeq2, through PyDESeq2, on each donor's summed counts",
             "expression relative to the typical gene",
+            takes_terms=True,
         ),
         Method(
             "edger",
             "edgeR 3's test on each donor's summed counts",
             "expression relative to the typical gene",
             each.EdgerOptions,
+            takes_terms=True,
         ),
         Method(
             "dream",
             "dream: a weighted linear mixed model of each donor's log CPM; voom where no random term applies",
             "expression relative to the typical gene",
             each.DreamOptions,
+            takes_terms=True,
         ),
         Method(
             "mast",
@@ -100,12 +107,14 @@ METHODS = {
             "muscat: a linear mixed model of each cell's sctransform residual",
             "mean Pearson residuals; it is their difference, not a log ratio",
             each.MmVstOptions,
+            takes_terms=True,
         ),
         Method(
             "mm_poisson",
             "muscat: a Poisson mixed model of each cell's count, with an offset",
             "the gene's share of the library",
             each.MmPoissonOptions,
+            takes_terms=True,
         ),
         Method(
             "wilcoxon",

@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.cluster.hierarchy import linkage
 
 from donorwise.errors import InputError, listing
+from donorwise.limits import require_at_most, require_memory
 from donorwise.normalize.anchors import Anchors, find_anchors, nearest
 from donorwise.normalize.features import N_COMPONENTS, N_GENES, log_normalized, principal_components, variable_genes
 from donorwise.normalize.fitted import Integrated
@@ -18,6 +19,7 @@ from donorwise.solvers.threads import in_parallel
 
 MAX_BATCHES = 60  # every pair is compared
 MAX_CELLS = 300_000
+_BYTES_PER_CELL = 6 * 4 * N_GENES
 _K_WEIGHT = 100
 
 
@@ -64,10 +66,8 @@ def _batches(batch: pd.Categorical, kept: np.ndarray, column: str) -> list[np.nd
         raise InputError(
             f"Integration needs over {N_COMPONENTS} cells in a batch, which {listing(small)} of {column!r} lack. {cure}"
         )
-    if kept.sum() > MAX_CELLS:
-        raise InputError(
-            f"Integration holds all cells in memory, and takes {MAX_CELLS:,} at most. Leave `integrated` out."
-        )
+    require_memory(_BYTES_PER_CELL * kept.sum(), f"Integrating {kept.sum():,} cells", "Leave `integrated` out.")
+    require_at_most(kept.sum(), MAX_CELLS, "cells to integrate", "Leave `integrated` out.")
     return [np.flatnonzero(kept & (batch == level)) for level in sizes.index]
 
 

@@ -1,6 +1,6 @@
 """Running a method on the nulls and spike-ins of one cell type."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -15,7 +15,7 @@ from donorwise.errors import Untestable
 from donorwise.methods.options import Options
 from donorwise.methods.registry import Method
 from donorwise.notes import collect_notes
-from donorwise.nulls.relabel import cell_split, donor_splits, false_pairs
+from donorwise.nulls.relabel import cell_split, donor_splits, exchanged, false_pairs
 from donorwise.nulls.scores import null_scores, spike_scores
 from donorwise.nulls.spike import LOG2FC, draw_effects, plant
 from donorwise.nulls.verdict import MIN_SPLITS, NOT_TESTED, TOO_FEW, TOO_FEW_DRAWS, verdict
@@ -25,6 +25,7 @@ from donorwise.table.assemble import fit_cell_type, gene_status
 
 _SIZE_BINS = list(pairwise(np.linspace(*LOG2FC, 5)))
 _QUANTILES = 150
+_VALUES, _GENES = 60_000, (300, 2000)  # genes x samples in a draw, and bounds on the genes
 
 # Gives a method's p-values, or None where it can't test the design.
 Test = Callable[[Sums, Design], np.ndarray | None]
@@ -41,8 +42,8 @@ class Assessment:
 
 
 def assess(
-    design: Design,
-    sums: Sums,
+    whole: tuple[Design, Sums],
+    sketch: tuple[Design, Sums],
     passed_qc: np.ndarray,
     method: Method,
     options: Options,
@@ -51,13 +52,18 @@ def assess(
 ) -> Assessment:
     """Every method meets the same splits, and no cell type's draws depend on which others are present.
 
-    `sums` must hold the cells.
+    The `sketch` holds cells, and stands in for the `whole` wherever those are needed.
     """
+    needs_cells = options.reads or whole[0].has_cell_covariates
+    design, sums = _largest_pair(*sketch if needs_cells else whole)
+    few, cells = _largest_pair(*sketch)
     streams = np.random.default_rng([seed, *design.cell_type.encode()]).spawn(5)
     for_genes, for_donors, for_pairs, for_cells, for_spikes = streams
     genes = np.flatnonzero(passed_qc & (gene_status(sums, design, options) == "ok"))
-    genes = np.sort(for_genes.permutation(genes)[: settings.genes])
-    if len(genes) == 0 or find_problem(design):
+    genes = np.sort(
+        for_genes.permutation(genes)[: settings.genes or int(np.clip(_VALUES // max(design.n_samples, 1), *_GENES))]
+    )
+    if len(genes) == 0 or find_problem(design) or (design.has_terms and not method.takes_terms):
         return _tables(design, {}, [], NOT_TESTED)
     # The genes are chosen, and a filter that looks at the groups would keep only the small p-values.
     options = options.model_copy(update={"min_detection": 0, "min_log2fc": 0, "min_pct": 0})
@@ -70,18 +76,26 @@ def assess(
         except Untestable:
             return None
 
-    sums = sums.take(genes)
-    by_cell = sums.counts
+    sums, by_cell = sums.take(genes), cells.take(genes).counts
     n = settings.permutations
     splits = donor_splits(design, max(n, settings.spike_ins), for_donors)
-    nulls = {
-        "donors": ((sums, split) for split in splits[:n]),
-        "false_pairs": _false_pairs(sums, design, n, for_pairs) if design.paired_donors else (),
-        "cells": _cell_splits(by_cell, design, n, for_cells),
-    }
+    nulls: dict[str, Iterable[tuple[Sums, Design]]] = {"donors": ((sums, split) for split in splits[:n])}
+    spiked = []
+    if not design.has_terms:
+        nulls["false_pairs"] = _false_pairs(sums, design, n, for_pairs) if design.paired_donors else ()
+        nulls["cells"] = _cell_splits(by_cell, few, n, for_cells)
+        spiked = [exchanged(few, split.is_test) for split in splits[: settings.spike_ins]]
     pvalues = {null: [p for draw in draws if (p := test(*draw)) is not None] for null, draws in nulls.items()}
-    spikes = list(_spike_ins(test, by_cell, splits[: settings.spike_ins], for_spikes))
+    spikes = list(_spike_ins(test, by_cell, spiked, for_spikes))
     return _tables(design, pvalues, spikes, _without_verdict(len(pvalues["donors"]), n))
+
+
+def _largest_pair(design: Design, sums: Sums) -> tuple[Design, Sums]:
+    """An any-difference test is as sound as the tests of its pairs."""
+    for _, samples, pair in design.contrasts() if design.is_omnibus else ():
+        if not find_problem(pair):
+            return pair, sums.take_samples(samples, design.cell_sample)
+    return design, sums
 
 
 def _without_verdict(n_run: int, n_wanted: int) -> str | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from donorwise.design.algebra import codes, first_members, is_nested
 from donorwise.design.checks import find_problem
-from donorwise.design.design import Design
+from donorwise.design.design import SAMPLE_FIELDS, Design
 
 _TRIES = 30  # for each split wanted, before concluding that there are no more
 
@@ -15,27 +15,41 @@ def donor_splits(design: Design, n: int, rng: np.random.Generator) -> list[Desig
     """Up to `n` distinct designs in which half of the donors have their group labels exchanged.
 
     The halves are even within each true group and batch, and the true group becomes a covariate. So a real
-    effect neither leaks into the comparison nor inflates its residuals.
+    effect neither leaks into the comparison nor inflates its residuals. A slope or an interaction has its
+    sign turned instead.
     """
     donor = codes(design.donor)
     side = np.bincount(donor, design.is_test) / np.bincount(donor)
     groups = np.sign(side) + (side == 1)  # reference, both or test
+    if design.has_terms:
+        groups = codes(groups, np.bincount(donor, design.modifier) > 0)
     batches = _donor_batches(design)
-    null = replace(
-        design,
-        condition_column="the exchanged labels",
-        cell_covariates=np.column_stack([design.cell_covariates, design.is_test[design.cell_sample]]),
-        covariate_names=np.append(design.covariate_names, design.condition_column),
-    )
+
+    def exchange(samples: np.ndarray) -> Design:
+        if not design.has_terms:
+            return exchanged(design, design.is_test ^ samples)
+        centred = design.tested - design.tested.mean()
+        return replace(design, terms=np.column_stack([design.terms, np.where(samples, -centred, centred)]))
+
     splits: dict[bytes, Design | None] = {}
     for _ in range(_TRIES * n):
-        exchanged = alternate(rng, groups, batches)
-        if (key := (exchanged ^ exchanged[0]).tobytes()) not in splits:  # a split and its mirror are one test
-            split = replace(null, is_test=design.is_test ^ exchanged[donor])
+        half = alternate(rng, groups, batches)
+        if (key := (half ^ half[0]).tobytes()) not in splits:  # a split and its mirror are one test
+            split = exchange(half[donor])
             splits[key] = None if find_problem(split) else split
         if sum(split is not None for split in splits.values()) == n:
             break
     return [split for split in splits.values() if split is not None]
+
+
+def exchanged(design: Design, is_test: np.ndarray) -> Design:
+    return replace(
+        design,
+        is_test=is_test,
+        condition_column="the exchanged labels",
+        cell_covariates=np.column_stack([design.cell_covariates, design.is_test[design.cell_sample]]),
+        covariate_names=np.append(design.covariate_names, design.condition_column),
+    )
 
 
 def false_pairs(design: Design, in_test: bool, rng: np.random.Generator) -> tuple[Design, np.ndarray]:
@@ -60,8 +74,8 @@ def cell_split(design: Design, rng: np.random.Generator) -> Design:
     is_test = alternate(rng, design.cell_sample)
     cell_sample = codes(design.cell_sample, is_test)
     first = first_members(cell_sample)
-    labels = {name: getattr(design, name)[design.cell_sample[first]] for name in ("donor", "batch", "sample")}
-    return replace(design, **labels, is_test=is_test[first], cell_sample=cell_sample)
+    labels = {name: getattr(design, name)[design.cell_sample[first]] for name in SAMPLE_FIELDS}
+    return replace(design, **labels | {"is_test": is_test[first]}, cell_sample=cell_sample)
 
 
 def _donor_batches(design: Design) -> np.ndarray:

@@ -45,15 +45,12 @@ def _from_scrublet(counts: Counts, rows: np.ndarray, captures: pd.Categorical, s
     import scanpy
     from scipy import sparse
 
-    matrix = counts.take(rows)
     is_doublet = np.zeros(len(counts.obs), dtype=bool)
-    too_small = []
-    for code, capture in enumerate(captures.categories):
-        members = np.flatnonzero(captures.codes[rows] == code)
-        if len(members) < SCRUBLET_MIN_CELLS:
-            too_small.append(capture)
-            continue
-        cells = anndata.AnnData(sparse.csr_matrix(matrix[members], dtype=np.float32))
+    members = {capture: rows[captures.codes[rows] == code] for code, capture in enumerate(captures.categories)}
+    too_small = [capture for capture, own in members.items() if len(own) < SCRUBLET_MIN_CELLS]
+    members = {capture: own for capture, own in members.items() if capture not in too_small}
+    for (capture, own), matrix in zip(members.items(), counts.take_each(list(members.values())), strict=True):
+        cells = anndata.AnnData(sparse.csr_matrix(matrix, dtype=np.float32))
         try:
             with warnings.catch_warnings(action="ignore"):
                 # Exact neighbours: the approximate search takes longer to compile than this takes to run.
@@ -65,7 +62,7 @@ def _from_scrublet(counts: Counts, rows: np.ndarray, captures: pd.Categorical, s
             ) from None
         if "threshold" not in cells.uns["scrublet"]:
             note(f"Scrublet finds no score that parts doublets from singlets in {capture!r}, and removes none.")
-        is_doublet[rows[members]] = cells.obs["predicted_doublet"].eq(True).to_numpy()
+        is_doublet[own] = cells.obs["predicted_doublet"].eq(True).to_numpy()
     if too_small:
         note(f"Scrublet skips {listing(too_small)}: each has fewer than {SCRUBLET_MIN_CELLS} cells.")
     return is_doublet

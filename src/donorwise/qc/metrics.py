@@ -1,5 +1,6 @@
 """The pass that measures each cell, and checks that every value is a count."""
 
+import numba
 import numpy as np
 import pandas as pd
 
@@ -12,7 +13,7 @@ from donorwise.read.labels import column
 def cell_metrics(counts: Counts, library_size: str | None) -> pd.DataFrame:
     """For each cell: `counts`, `detected_genes`, `mito_share` and `library_size`."""
     given = None if library_size is None else _given_sizes(counts.obs, library_size)
-    is_mito = mitochondrial(counts.genes).astype(float)
+    is_mito = mitochondrial(counts.genes)
     total, mito, detected = np.zeros((3, len(counts.obs)))
     for cells, genes, values in counts.blocks():
         if (wrong := first_non_count(values.data)) is not None:
@@ -20,8 +21,7 @@ def cell_metrics(counts: Counts, library_size: str | None) -> pd.DataFrame:
                 f"The matrix {counts.source!r} holds {wrong:.4g}, but raw counts are whole numbers from 0 up. "
                 "Name the matrix of UMI counts from before normalisation with `layer`."
             )
-        total[cells] += values.sum(axis=1)
-        mito[cells] += values @ is_mito[genes]
+        _add_totals(values.indptr, values.indices, values.data, is_mito[genes], total[cells], mito[cells])
         detected[cells] += np.diff(values.indptr)
     if given is not None and (short := (given < total).sum()):
         note(f"{library_size!r} is below the cell's own total in {short:,} cells. Check that it is not a log.")
@@ -33,6 +33,19 @@ def cell_metrics(counts: Counts, library_size: str | None) -> pd.DataFrame:
             "library_size": total if given is None else given,
         }
     )
+
+
+@numba.njit(cache=True, nogil=True)
+def _add_totals(
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, is_mito: np.ndarray, total: np.ndarray, mito: np.ndarray
+) -> None:
+    for cell in range(len(total)):
+        every, own = 0, 0
+        for entry in range(np.uint64(indptr[cell]), np.uint64(indptr[cell + 1])):
+            every += np.int64(data[entry])  # type: ignore[assignment]
+            own += np.int64(data[entry]) * is_mito[np.uint64(indices[entry])]
+        total[cell] += every
+        mito[cell] += own
 
 
 def mitochondrial(genes: pd.DataFrame) -> np.ndarray:

@@ -8,7 +8,16 @@ from donorwise.errors import InputError, choices, listing
 from donorwise.notes import note
 from donorwise.paths import HUMAN_ENSEMBL
 
-_SYMBOL_COLUMNS = ("symbol", "gene_symbol", "gene_symbols", "feature_name", "gene_name")
+_SYMBOL_COLUMNS = (
+    "symbol",
+    "gene_symbol",
+    "gene_symbols",
+    "feature_name",
+    "gene_name",
+    "gene_names",
+    "genesymbol",
+    "hgnc_symbol",
+)
 
 
 def gene_table(var: pd.DataFrame) -> pd.DataFrame:

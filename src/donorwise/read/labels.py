@@ -28,6 +28,20 @@ def labels(obs: pd.DataFrame, name: str, role: str) -> pd.Categorical:
     return pd.Categorical.from_codes(np.append(levels.get_indexer(text), -1)[codes], levels)
 
 
+def numbers(obs: pd.DataFrame, name: str, role: str) -> np.ndarray:
+    """A column that must hold numbers, even if stored as text. Blanks are NaN."""
+    values = column(obs, name, role)
+    if not pd.api.types.is_numeric_dtype(values):
+        text = pd.Series(labels(obs, name, role))
+        values = pd.to_numeric(text.astype(object), errors="coerce")
+        if len(wrong := text[values.isna() & text.notna()].unique()):
+            raise InputError(
+                f"The column {name!r} must hold numbers, but has {listing(wrong, 4)}. Write them as 1234.5."
+            )
+    found = values.to_numpy(float, na_value=np.nan)
+    return np.where(np.isfinite(found), found, np.nan)
+
+
 def has_level(cells: pd.Categorical, wanted: Sequence[Level], name: str) -> np.ndarray:
     """Which cells carry one of the `wanted` levels of the column `name`."""
     return np.asarray(cells.isin([_match(level, list(cells.categories), name) for level in wanted]))

@@ -1,4 +1,4 @@
-"""Writing an .h5ad file whose counts never are in memory at once."""
+"""Writing counts that never are in memory at once."""
 
 from collections.abc import Iterable
 
@@ -17,9 +17,12 @@ def write_blocks(labels: anndata.AnnData, blocks: Iterable[sparse.csr_array], pa
     with atomic(path) as scratch:
         labels.write_h5ad(scratch)
         with h5py.File(scratch, "r+") as file:
-            empty = sparse.csr_array((0, labels.n_vars), dtype=np.int32)
-            layout = {"indptr_dtype": np.int64, "chunks": (_CHUNK,)}
-            anndata.io.write_elem(file, "X", empty, dataset_kwargs=layout)
-            stored = anndata.io.sparse_dataset(file["X"])
-            for block in blocks:
-                stored.append(block)
+            append_blocks(file, blocks)
+
+
+def append_blocks(group: h5py.Group, blocks: Iterable[sparse.csr_array]) -> None:
+    for block in blocks:
+        if "X" not in group:
+            empty = sparse.csr_array((0, block.shape[1]), dtype=block.dtype)
+            anndata.io.write_elem(group, "X", empty, dataset_kwargs={"indptr_dtype": np.int64, "chunks": (_CHUNK,)})
+        anndata.io.sparse_dataset(group["X"]).append(block)

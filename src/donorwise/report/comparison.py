@@ -91,7 +91,7 @@ class ComparisonSection:
 
     def _heatmaps(self, tables: dict[str, pd.DataFrame], shown: list[str]) -> list[str]:
         images = {}
-        for design, sums in read_sums(self.files.cells(self.name), only=shown):
+        for design, sums in read_sums(self.files.sketch(self.name), only=shown):
             if len(counts := heatmap_counts(tables, design, sums)):
                 place, figure = (
                     shown.index(design.cell_type),

@@ -1,7 +1,6 @@
 """Drawing a study's figures and rendering its page."""
 
-import platform
-from importlib.metadata import PackageNotFoundError, version
+import json
 from pathlib import Path
 
 from donorwise.config.study import Study
@@ -12,8 +11,6 @@ from donorwise.report.cells import clustering_section, normalization_section, qc
 from donorwise.report.comparison import ComparisonSection
 from donorwise.report.gallery import Gallery
 from donorwise.report.render import render
-
-_LIBRARIES = ("donorwise", "snakemake", "anndata", "scanpy", "numpy", "scipy", "pandas", "numba", "pydeseq2", "gseapy")
 
 
 def write_report(files: StudyFiles, study: Study, seed: int) -> None:
@@ -39,15 +36,5 @@ def write_report(files: StudyFiles, study: Study, seed: int) -> None:
         gene_set_notes=read_lines(files.notes("gene_sets")),
         has_gene_sets=Path(files.gene_sets).read_bytes() != b"{}",
         limits=summary,
-        versions=_versions(),
+        versions=json.loads(Path(files.record).read_bytes())["versions"],
     )
-
-
-def _versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
-    for library in _LIBRARIES:
-        try:
-            found[library] = version(library)
-        except PackageNotFoundError:  # under --use-conda, donorwise runs from the checkout
-            found[library] = "not installed as a package"
-    return found

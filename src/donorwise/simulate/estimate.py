@@ -8,7 +8,7 @@ from donorwise.errors import InputError
 from donorwise.files import PathLike
 from donorwise.methods.edger import common_dispersion
 from donorwise.qc.metrics import cell_metrics
-from donorwise.read.h5ad import open_counts
+from donorwise.read.source import open_counts
 from donorwise.solvers.threads import serial_blas
 
 _MOST_CELLS = 2000

@@ -81,5 +81,5 @@ def combine(parts: list[Estimate]) -> Estimate:
 
 def _bartlett(model: CountModel, counts: np.ndarray) -> np.ndarray:
     """The mean of the likelihood-ratio statistic between two Poisson groups: above 1 where counts are few."""
-    share = special.softmax(model.offset) @ model.columns[:, -1]
+    share = special.softmax(model.offset) @ (model.columns[:, -1] > model.columns[:, -1].mean())
     return 1 + (1 / share + 1 / (1 - share) - 1) / (6 * np.maximum(counts.sum(axis=1), 1))

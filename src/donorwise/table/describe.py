@@ -10,7 +10,7 @@ from donorwise.design.design import Design
 from donorwise.methods.options import Options
 from donorwise.normalize.effects import normalization_effects
 from donorwise.normalize.fitted import Fitted
-from donorwise.notes import collect_notes, notes_about
+from donorwise.notes import collect_notes, note, notes_about
 from donorwise.solvers.threads import serial_blas
 from donorwise.sums.sums import Sums
 from donorwise.table.assemble import gene_status
@@ -44,6 +44,9 @@ def _expressed(
 ) -> Iterator[tuple[Design, Sums, Variants, pd.DataFrame]]:
     """Each cell type that can be tested, cut to the genes that pass the default filter."""
     for design, sums in cell_types:
+        if design.has_terms or design.is_omnibus:
+            note("The variance partition and the normalisations' effects need two groups, and are left out.")
+            return
         kept = np.flatnonzero((genes["removed"] == "") & (gene_status(sums, design, Options()) == "ok"))
         if len(kept) and not find_problem(design):
             own = {name: fitted and fitted.take(kept) for name, fitted in variants.items()}

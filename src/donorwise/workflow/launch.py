@@ -1,6 +1,7 @@
 """`donorwise run`: Snakemake with the packaged workflow."""
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -26,10 +27,13 @@ def launch(config_file: Path, outdir: str | None, cores: str, flags: Sequence[st
         setting = f"outdir={json.dumps(config.outdir, ensure_ascii=False)}"
         flags = [*flags, "--config", setting] if at is None else [*flags[: at + 1], setting, *flags[at + 1 :]]
     command = ["--snakefile", str(ROOT / "Snakefile"), "--configfile", str(config_file.absolute())]
+    is_dry = {"-n", "--dry-run", "--dryrun", "--dag", "--rulegraph", "--summary"} & set(flags)
+    command += [] if is_dry or {"--verbose", "--quiet", "-q"} & set(flags) else ["--quiet", "rules", "host"]
+    command += ["--cores", cores]
     code = subprocess.call(
-        [sys.executable, "-m", "snakemake", *command, "--rerun-incomplete", "--cores", cores, *flags]
+        [sys.executable, "-m", "snakemake", *command, *flags], env=os.environ | {"DONORWISE_LAUNCHED": "1"}
     )
-    if code or {"-n", "--dry-run", "--dryrun", "--dag", "--rulegraph", "--summary"} & set(flags):
+    if code or is_dry:
         return code, []
     reports = [Path(StudyFiles(config.outdir, name).report).absolute() for name in config.names]
     return code, [report for report in reports if report.exists()]
