@@ -19,3 +19,4 @@ rule all:
     default_target: True
     input:
         [files_of(name).report for name in CONFIG.names],
+        [files_of(name).workbook for name in CONFIG.studies],

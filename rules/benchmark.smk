@@ -136,7 +136,7 @@ rule benchmark_report:
     input:
         rules.benchmark_scores.output,
     output:
-        page=BENCH.report,
+        page=report(BENCH.report, caption="captions/benchmark.rst", category="{benchmark}", labels={"file": "report"}),
         figures=directory(BENCH.figures),
     params:
         benchmark=lambda wildcards: bench(wildcards).model_dump(exclude_unset=True),

@@ -16,7 +16,7 @@ rule gene_sets:
     localrule: True  # it may download
     priority: 1
     resources:
-        mem_mb=memory(2000),
+        mem_mb=memory(1000),
         runtime=minutes(30),
     conda:
         ENVIRONMENT
@@ -37,9 +37,32 @@ rule enrichment:
     log:
         FILES.log("enrichment/{comparison}/{method}"),
     resources:
-        mem_mb=memory(1000, 10),
+        mem_mb=memory(600, 5),
         runtime=minutes(30),
     conda:
         ENVIRONMENT
     script:
         "../scripts/enrichment.py"
+
+
+rule ranked_enrichment:
+    input:
+        table=lambda wildcards: files_of(wildcards.study).fit(wildcards.comparison, study(wildcards).methods[0]),
+        sets=FILES.gene_sets,
+    output:
+        FILES.ranked_enrichment(),
+    params:
+        min_size=setting("enrichment", "min_size"),
+        max_size=setting("enrichment", "max_size"),
+        seed=CONFIG.seed,
+        code=fingerprint("ranked_enrichment"),
+    log:
+        FILES.log("ranked_enrichment/{comparison}"),
+    threads: cores()
+    resources:
+        mem_mb=memory(1000, 5),
+        runtime=minutes(30, 0.5),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/ranked_enrichment.py"

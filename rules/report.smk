@@ -1,19 +1,32 @@
+def workbook_inputs(wildcards):
+    files, settings = files_of(wildcards.study), study(wildcards)
+    found = [files.de(comparison, method) for comparison in settings.comparisons for method in settings.methods]
+    for comparison in settings.comparisons:
+        found += [files.design(comparison), files.enrichment(comparison, settings.methods[0])]
+        found += [files.ranked_enrichment(comparison)] if settings.enrichment.ranked else []
+    return found
+
+
+def data_notes(wildcards):
+    jobs = [f"prepare/{part}" for part in range(len(files_to_prepare(wildcards.study)))]
+    return [files_of(wildcards.study).notes(job) for job in jobs + ["convert"] * bool(study(wildcards).data.reader)]
+
+
 def report_inputs(wildcards):
     files, settings = files_of(wildcards.study), study(wildcards)
     found = [files.qc_samples, files.gene_sets, files.notes("qc"), files.notes("gene_sets")]
-    found += [files.record, *(files.notes(f"prepare/{part}") for part in range(len(files_to_prepare(wildcards.study))))]
-    found += [files.notes("convert")] if settings.data.reader else []
+    found += [files.record, *workbook_inputs(wildcards)]
     found += [*map(files.clustering, CLUSTER_TABLES), files.notes("clustering")] if settings.clustering else []
     found += [files.umap, files.notes("umap")] if settings.has_umap else []
     found += map(files.normalization, NORMALIZATION_TABLES) if settings.normalizations else []
     found += [files.notes(f"normalization/{name}") for name in settings.variants if name in FITTED]
     found += [files.integrated] if "integrated" in settings.variants else []
     for comparison in settings.comparisons:
-        found += [files.design(comparison), files.design_check(comparison), files.sums(comparison), files.sketch(comparison), files.notes(f"sketch/{comparison}"), files.notes(f"sums/{comparison}")]
+        found += [files.design_check(comparison), files.sums(comparison), files.sketch(comparison), files.notes(f"sketch/{comparison}"), files.notes(f"sums/{comparison}")]
         found += [files.effects(table, comparison) for table in EFFECT_TABLES if settings.normalizations]
         found += [files.variance(comparison), files.notes(f"variance/{comparison}")] if settings.variance else []
         for method in settings.methods:
-            found += [files.de(comparison, method), files.enrichment(comparison, method)]
+            found += [files.enrichment(comparison, method)]
             found += [files.notes(f"fit/{comparison}/{method}")]
         found += [files.nulls(table, comparison, method) for method in settings.assessed for table in NULL_TABLES]
     return found
@@ -22,8 +35,9 @@ def report_inputs(wildcards):
 rule report:
     input:
         report_inputs,
+        data_notes=data_notes,
     output:
-        page=FILES.report,
+        page=report(FILES.report, caption="captions/report.rst", category="{study}", labels={"file": "report"}),
         figures=directory(FILES.figures),
     params:
         study=setting(),
@@ -38,3 +52,22 @@ rule report:
         ENVIRONMENT
     script:
         "../scripts/report.py"
+
+
+rule workbook:
+    input:
+        workbook_inputs,
+    output:
+        report(FILES.workbook, caption="captions/workbook.rst", category="{study}", labels={"file": "workbook"}),
+    params:
+        study=setting(),
+        code=fingerprint("workbook"),
+    log:
+        FILES.log("workbook"),
+    resources:
+        mem_mb=memory(500, 2),
+        runtime=minutes(15),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/workbook.py"

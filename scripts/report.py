@@ -6,4 +6,4 @@ from _job import job
 
 with job(snakemake):
     files = StudyFiles(snakemake.config["outdir"], snakemake.wildcards.study)
-    write_report(files, Study.parse(snakemake.params.study), snakemake.params.seed)
+    write_report(files, Study.parse(snakemake.params.study), snakemake.params.seed, snakemake.input.data_notes)

@@ -144,7 +144,11 @@ def libraries(tmp_path_factory):
         part = cells[own.index]
         if number == 2:
             part = anndata.concat(
-                [part[:, list(cells.var_names[::-1])], anndata.AnnData(part.X[:, :1], part.obs, pd.DataFrame(index=["x"]))], axis=1
+                [
+                    part[:, list(cells.var_names[::-1])],
+                    anndata.AnnData(part.X[:, :1], part.obs, pd.DataFrame(index=["x"])),
+                ],
+                axis=1,
             )
         cell_ranger(part, folder / f"runs/{donor}/outs/filtered_feature_bc_matrix")
         rows.append([f"s{number}", f"runs/{donor}", donor, own["group"].iloc[0], str(30.5 + number**2)])

@@ -11,6 +11,7 @@ from donorwise.config.analysis import QC, Calls, Columns, Comparison, Seed
 from donorwise.config.data import Reading
 from donorwise.design.build import build_designs
 from donorwise.design.overview import note_confounders, overview, overview_text
+from donorwise.errors import InputError
 from donorwise.methods.options import FITTED
 from donorwise.methods.registry import DEFAULT_METHODS, find_method
 from donorwise.normalize.study import fit_normalization
@@ -127,5 +128,13 @@ def de(
         cell_types = ((design, replace(sums, fitted=fitted)) for design, sums in summed)
         table = result_table(cell_types, screened.genes, chosen, settings, seed=seed, n_cell_types=len(designs))
     table["is_de"] = is_de(table, thresholds)
-    table.attrs |= {"notes": notes, "design": checked.to_dict("records")}
+    table.attrs |= {"notes": notes, "design": checked.to_dict("records"), "method": method}
+    table.attrs["settings"] = [each.model_dump() for each in (reading, columns, comparison)]
     return table
+
+
+def settings_of(table: pd.DataFrame) -> tuple[Reading, Columns, Comparison]:
+    if "settings" not in table.attrs:
+        raise InputError("The table does not say what was compared. Pass one that `donorwise.de` returned.")
+    reading, columns, comparison = table.attrs["settings"]
+    return Reading.parse(reading), Columns.parse(columns), Comparison.parse(comparison)

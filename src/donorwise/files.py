@@ -15,7 +15,7 @@ PathLike = str | os.PathLike[str]
 # Read back as text whatever they look like: a cell type may be called `NA` or `01`.
 _TEXT_COLUMNS = (
     *("gene", "symbol", "cell", "cell_type", "donor", "sample", "batch", "group", "level", "contrast"),
-    *("status", "null", "flag", "removed", "collection", "term", "name", "genes"),
+    *("status", "null", "flag", "removed", "collection", "term", "name", "genes", "folded_into"),
     *("hippo_type", "hippo_name", "normalization", "values"),
     *("scenario", "method", "other", "part", "first", "second"),
     *("donors_by_batch", "reason"),

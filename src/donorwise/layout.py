@@ -20,6 +20,7 @@ class _Folder:
 
     report = property(lambda self: self.path("report.html"))
     figures = property(lambda self: self.path("figures"))
+    workbook = property(lambda self: self.path("results.xlsx"))
 
     record = property(lambda self: self.path("run.json"))
 
@@ -88,6 +89,9 @@ class StudyFiles(_Folder):
 
     def enrichment(self, comparison: str = COMPARISON, method: str = METHOD) -> str:
         return self.path(f"enrichment/{comparison}/{method}.tsv")
+
+    def ranked_enrichment(self, comparison: str = COMPARISON) -> str:
+        return self.path(f"enrichment/{comparison}/ranked/gsea.tsv")
 
     def nulls(self, table: str, comparison: str = COMPARISON, method: str = METHOD) -> str:
         return self.path(f"nulls/{comparison}/{method}/{table}.tsv")

@@ -29,6 +29,7 @@ class Enrichment(Section):
     go_url: Url = "https://current.geneontology.org"
     min_size: int = Field(default=10, ge=1)
     max_size: int = Field(default=500, ge=1)
+    ranked: bool = True
 
 
 def _known_methods(names: list[str]) -> list[str]:
@@ -49,7 +50,7 @@ _SWITCHES: dict[str, tuple[Any, Any]] = {
     "clustering": (None, {}),
     "normalizations": ([], NORMALIZATIONS),
     "nulls": ({"permutations": 0}, {}),
-    "enrichment": ({"gene_sets": []}, {}),
+    "enrichment": ({"gene_sets": [], "ranked": False}, {}),
 }
 
 

@@ -57,7 +57,16 @@ def pairwise(results: pd.DataFrame, pairs: pd.DataFrame) -> Figure:
         for pair in pairs.to_dict("records"):
             across, up = (pair["first"], pair["second"])[:: 1 if is_below else -1]
             x, y = methods.index(across), methods.index(up)
-            ax.plot(x + unit[across], y + 1 - unit[up], ".", color=colour, ms=size / len(methods) + 1, mew=0, alpha=0.5)
+            ax.plot(
+                x + unit[across],
+                y + 1 - unit[up],
+                ".",
+                color=colour,
+                ms=size / len(methods) + 1,
+                mew=0,
+                alpha=0.5,
+                rasterized=True,
+            )
             if np.isfinite(correlation := pair[f"{column}_correlation"]):
                 ax.text(x + 0.05, y + 0.05, f"{correlation:.2f}", fontsize=7, va="top")
     for place, method in enumerate(methods):

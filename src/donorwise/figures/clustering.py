@@ -82,7 +82,7 @@ def umaps(table: pd.DataFrame) -> Figure:
         code, levels = pd.factorize(table[column].astype(int if column == "hippo" else str), sort=True)
         palette = colours(len(levels))
         size = np.clip(15_000 / len(table), 1, 12)
-        ax.scatter(table["umap1"], table["umap2"], size, np.array(palette)[code], linewidths=0)
+        ax.scatter(table["umap1"], table["umap2"], size, np.array(palette)[code], linewidths=0, rasterized=True)
         if column == "hippo":
             for level, centre in table.groupby(column)[["umap1", "umap2"]].median().iterrows():
                 ax.annotate(str(level), centre, ha="center", va="center", fontweight="bold")

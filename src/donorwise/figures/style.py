@@ -9,15 +9,25 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from PIL import Image
 
 UP, DOWN, GREEN, GREY = "#D55E00", "#0072B2", "#009E73", "#B8BCC2"
+_DPI = 130
+_MOST_VECTORS = 3000  # more dots are drawn as an image, or the PDF would be slow to open
 
 # Use as a decorator. A `$` in a label is text, not the start of a formula.
 styled = mpl.rc_context(
     sns.axes_style("ticks")
-    | {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "text.parse_math": False}
+    | {
+        "font.size": 9,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "text.parse_math": False,
+        "pdf.fonttype": 42,
+    }
 )
 
 
@@ -41,10 +51,17 @@ def shorten(text: str, length: int) -> str:
 
 
 @styled
-def png(figure: Figure) -> bytes:
-    buffer = BytesIO()
-    figure.savefig(buffer, format="png", dpi=130, metadata={"Software": None})
-    return buffer.getvalue()
+def png_and_pdf(figure: Figure) -> tuple[bytes, bytes]:
+    """The PNG has 256 colours, which takes a third of the space. The PDF's text can be edited."""
+    figure.set_dpi(_DPI)
+    canvas, png, pdf = FigureCanvasAgg(figure), BytesIO(), BytesIO()
+    canvas.draw()
+    Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(
+        png, "png"
+    )
+    figure.set_layout_engine("none")  # it is laid out
+    figure.savefig(pdf, format="pdf", dpi=2 * _DPI, metadata={"CreationDate": None})
+    return png.getvalue(), pdf.getvalue()
 
 
 def colours(n: int) -> list[tuple[float, float, float]]:
@@ -77,7 +94,7 @@ def row_title(ax: Axes, text: object) -> None:
 
 
 def dots(ax: Axes, x: Any, y: Any, colour: Any, size: float = 3, **more: Any) -> None:
-    ax.plot(x, y, ".", color=colour, markersize=size, markeredgewidth=0, **more)
+    ax.plot(x, y, ".", color=colour, markersize=size, markeredgewidth=0, rasterized=len(x) > _MOST_VECTORS, **more)
 
 
 def legend(ax: Axes, entries: Mapping[Any, Any], **placing: Any) -> None:

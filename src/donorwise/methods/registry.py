@@ -23,6 +23,7 @@ class Method:
     is_random: bool = False  # its `fit` also takes a generator
     adjustment: Literal["bh", "bonferroni", "posterior"] = "bh"
     extra: str | None = None  # the module, optional install and conda environment that it needs
+    citation: str = ""
     is_added: bool = False  # its file is in `added/`
 
     @property
@@ -66,6 +67,7 @@ METHODS = {
             "UMIs per cell (with the offset, the gene's share of the library)",
             each.PoissonOptions,
             takes_terms=True,
+            citation="Wu et al., Genome Biology, 2025",
         ),
         Method(
             "binomial_glmm",
@@ -73,12 +75,14 @@ METHODS = {
             "the odds of detection",
             each.BinomialOptions,
             takes_terms=True,
+            citation="Wu et al., Genome Biology, 2025",
         ),
         Method(
             "deseq2",
             "DESeq2, through PyDESeq2, on each donor's summed counts",
             "expression relative to the typical gene",
             takes_terms=True,
+            citation="Love et al., Genome Biology, 2014; Muzellec et al., Bioinformatics, 2023",
         ),
         Method(
             "edger",
@@ -86,6 +90,7 @@ METHODS = {
             "expression relative to the typical gene",
             each.EdgerOptions,
             takes_terms=True,
+            citation="Robinson et al., Bioinformatics, 2010",
         ),
         Method(
             "dream",
@@ -93,6 +98,7 @@ METHODS = {
             "expression relative to the typical gene",
             each.DreamOptions,
             takes_terms=True,
+            citation="Hoffman and Roussos, Bioinformatics, 2021",
         ),
         Method(
             "mast",
@@ -100,14 +106,22 @@ METHODS = {
             _HURDLE,
             each.MastOptions,
             respects_donors=False,
+            citation="Finak et al., Genome Biology, 2015",
         ),
-        Method("mast_mixed", "MAST: a hurdle model of each cell, with random effects", _HURDLE, each.MastMixedOptions),
+        Method(
+            "mast_mixed",
+            "MAST: a hurdle model of each cell, with random effects",
+            _HURDLE,
+            each.MastMixedOptions,
+            citation="Finak et al., Genome Biology, 2015",
+        ),
         Method(
             "mm_vst",
             "muscat: a linear mixed model of each cell's sctransform residual",
             "mean Pearson residuals; it is their difference, not a log ratio",
             each.MmVstOptions,
             takes_terms=True,
+            citation="Crowell et al., Nature Communications, 2020",
         ),
         Method(
             "mm_poisson",
@@ -115,6 +129,7 @@ METHODS = {
             "the gene's share of the library",
             each.MmPoissonOptions,
             takes_terms=True,
+            citation="Crowell et al., Nature Communications, 2020",
         ),
         Method(
             "wilcoxon",
@@ -123,6 +138,7 @@ METHODS = {
             each.WilcoxonOptions,
             respects_donors=False,
             adjustment="bonferroni",
+            citation="Hao et al., Cell, 2021",
         ),
         Method(
             "ttest",
@@ -152,6 +168,7 @@ METHODS = {
             each.DistinctOptions,
             respects_donors=False,
             is_random=True,
+            citation="Tiberi et al., Annals of Applied Statistics, 2023",
         ),
         Method(
             "scvi",
@@ -162,6 +179,7 @@ METHODS = {
             is_random=True,
             adjustment="posterior",
             extra="scvi",
+            citation="Lopez et al., Nature Methods, 2018",
         ),
     ]
 }

@@ -7,19 +7,28 @@ import pandas as pd
 
 from donorwise.config.study import Study
 from donorwise.figures.agreement import called_genes, histograms, pairwise, upset
+from donorwise.figures.cell_types import across_cell_types
+from donorwise.figures.donors import sample_components
 from donorwise.figures.enrichment import enrichment_dots
 from donorwise.figures.heatmap import count_heatmap
 from donorwise.figures.normalization import effects, groups
 from donorwise.figures.nulls import calibration
 from donorwise.figures.variance import variance_shares
 from donorwise.figures.volcano import mean_difference, volcano
-from donorwise.files import read_lines, read_table
+from donorwise.files import read_lines, read_table, write_table
 from donorwise.layout import EFFECT_TABLES, NULL_TABLES, StudyFiles
 from donorwise.methods.registry import METHODS
+from donorwise.nulls.verdict import CALIBRATED, MISCALIBRATED
 from donorwise.report import agreement, summary
+from donorwise.report.advice import advice
+from donorwise.report.explorer import listed_genes, packed
 from donorwise.report.gallery import Gallery
 from donorwise.report.heatmap import heatmap_counts
+from donorwise.report.paragraph import question
 from donorwise.sums.store import read_sums
+from donorwise.table.donors import donor_values, with_components
+
+_MOST_VOLCANOES = 24
 
 
 @dataclass(frozen=True)
@@ -31,50 +40,94 @@ class ComparisonSection:
 
     def render(self) -> dict[str, Any]:
         tables = {method: read_table(self.files.de(self.name, method)) for method in self.study.methods}
-        samples = read_table(self.files.design(self.name))
+        samples, settings = read_table(self.files.design(self.name)), self.study.comparisons[self.name]
         primary = tables[self.study.methods[0]]
-        shown = summary.leading_cell_types(primary, samples)
+        ranked = summary.leading_cell_types(primary, samples)
+        shown, is_two_groups = (
+            ranked[: summary.LEADING_CELL_TYPES],
+            not (settings.continuous or settings.interaction or settings.any_difference),
+        )
         return {
             "name": self.name,
-            "settings": self.study.comparisons[self.name],
-            "design": summary.design_summary(samples),
-            "notes": read_lines(self.files.notes(f"sums/{self.name}")),
-            "methods": [self._method(method, table) for method, table in tables.items()],
+            "settings": settings,
+            "question": question(settings),
+            "n_donors": samples["donor"].nunique(),
+            "design": {
+                row["cell_type"]: row for row in read_table(self.files.design_check(self.name)).to_dict("records")
+            },
+            "notes": self._notes("sums"),
+            "advice": advice(samples, settings),
+            "methods": [self._method(method, table, ranked) for method, table in tables.items()],
+            "across": len(ranked) > 1 and self.gallery.add("across_cell_types", across_cell_types(primary)),
+            "ranked_terms": self.study.enrichment.ranked
+            and summary.top_terms(read_table(self.files.ranked_enrichment(self.name))).to_dict("records"),
             "agreement": len(tables) > 1 and self._agreement(agreement.side_by_side(tables), primary),
-            "heatmaps": self._heatmaps(tables, shown),
+            "heatmaps": is_two_groups and self._heatmaps(tables, shown),
+            "sketch_notes": self._notes("sketch"),
             "scales": self.study.normalizations and self._scales(samples, primary, shown),
             "variance": self.study.variance and self._variance(shown),
-            "is_cut": len(shown) < samples["cell_type"].nunique(),
-        }
+            "n_tested_types": len(ranked),
+        } | self._donors(tables, ranked)
 
     @property
     def _group_names(self) -> dict[str, str]:
         return {side: self.study.comparisons[self.name].label(side) for side in ("test", "reference")}
 
-    def _method(self, method: str, table: pd.DataFrame) -> dict[str, Any]:
-        genes, terms = summary.top_genes(table), summary.top_terms(read_table(self.files.enrichment(self.name, method)))
-        is_primary = method == self.study.methods[0]
+    def _notes(self, job: str) -> list[str]:
+        return read_lines(self.files.notes(f"{job}/{self.name}"))
+
+    def _donors(self, tables: dict[str, pd.DataFrame], ranked: list[str]) -> dict[str, Any]:
+        """What shows each donor: the explorer's data, and the principal components."""
+        (_, primary), *others = tables.items()
+        packs, components, values = {}, {}, []
+        for design, sums in read_sums(self.files.sums(self.name), only=ranked):
+            units, cpm = donor_values(design, sums)
+            genes = primary[primary["cell_type"] == design.cell_type]
+            listed, n = listed_genes(genes, len(units), 1 / len(ranked) / len(self.study.comparisons))
+            own = cpm[listed.index[:n] - genes.index[0]]
+            packs[design.cell_type] = packed(listed, dict(others), units, own, int(genes["pvalue"].count()))
+            components[design.cell_type] = with_components(units, cpm)
+            wide = pd.DataFrame(own[: summary.SAVED_GENES].round(2), columns=units["level"] + ": " + units["donor"])
+            values.append(pd.concat([listed[["gene", "cell_type"]][: len(wide)].reset_index(drop=True), wide], axis=1))
+        if not ranked:
+            return {"packs": {}, "components": None}
+        write_table(pd.concat(values), self.gallery.folder / "donor_cpm.tsv")
+        figure = sample_components(pd.concat(components[name] for name in ranked[: summary.PANELS]))
+        image = self.gallery.add("samples_pca", figure, pd.concat(components.values()))
+        return {"packs": {name: packs[name] for name in ranked}, "components": image}
+
+    def _method(self, method: str, table: pd.DataFrame, ranked: list[str]) -> dict[str, Any]:
+        is_primary, terms = (
+            method == self.study.methods[0],
+            summary.top_terms(read_table(self.files.enrichment(self.name, method))),
+        )
+        shown = ranked[: summary.PANELS if is_primary else summary.LEADING_CELL_TYPES]
+        some = _rows_of(table[table["status"] == "ok"], ranked[:_MOST_VOLCANOES] if is_primary else shown)
+        few, shown_terms = _rows_of(some, ranked[: summary.LEADING_CELL_TYPES]), _rows_of(terms, shown[:4])
         return {
             "about": METHODS[method],
             "calls": summary.call_summary(table),
-            "genes": genes.to_dict("records"),
             "terms": terms.to_dict("records"),
-            "volcano": len(genes) and self.gallery.add(f"{method}_volcano", volcano(table)),
+            "volcano": len(some) and self.gallery.add(f"{method}_volcano", volcano(some)),
             "means": is_primary
-            and len(genes)
-            and self.gallery.add(f"{method}_means", mean_difference(table, self.study.calls)),
-            "dots": len(terms) and self.gallery.add(f"{method}_enrichment", enrichment_dots(terms)),
+            and len(few)
+            and self.gallery.add(f"{method}_means", mean_difference(few, self.study.calls)),
+            "dots": len(shown_terms) and self.gallery.add(f"{method}_enrichment", enrichment_dots(shown_terms)),
             "notes": read_lines(self.files.notes(f"fit/{self.name}/{method}")),
-            "nulls": method in self.study.assessed and self._nulls(method),
+            "nulls": method in self.study.assessed and self._nulls(method, ranked),
         }
 
-    def _nulls(self, method: str) -> dict[str, Any]:
+    def _nulls(self, method: str, ranked: list[str]) -> dict[str, Any]:
         verdict, draws, quantiles, spike_ins = (
             read_table(self.files.nulls(table, self.name, method)) for table in NULL_TABLES
         )
         rows = verdict.merge(spike_ins.drop_duplicates("cell_type"), on="cell_type", how="left").to_dict("records")
+        failed = list(verdict.loc[verdict["verdict"] == MISCALIBRATED, "cell_type"])
+        draws = _rows_of(draws, list(dict.fromkeys(failed + ranked))[: summary.LEADING_CELL_TYPES])
         return {
             "rows": {row["cell_type"]: row for row in rows},
+            "failed": failed,
+            "n_passed": (verdict["verdict"] == CALIBRATED).sum(),
             "figure": len(draws)
             and self.gallery.add(f"{method}_calibration", calibration(draws, quantiles, spike_ins)),
         }
@@ -116,7 +169,7 @@ class ComparisonSection:
         if not len(table) or not table["is_top"].any():
             return None
         figure = self.gallery.add("variance", variance_shares(table))
-        return {"figure": figure, "notes": read_lines(self.files.notes(f"variance/{self.name}"))}
+        return {"figure": figure, "notes": self._notes("variance")}
 
 
 def _rows_of(table: pd.DataFrame, cell_types: list[str]) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Where the report's figures are saved."""
 
+import warnings
 from base64 import b64encode
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from donorwise.figures.style import png
+from donorwise.figures.style import png_and_pdf
 from donorwise.files import write_table
 
 
@@ -17,9 +18,11 @@ class Gallery:
 
     def add(self, name: str, figure: Figure, numbers: pd.DataFrame | None = None) -> str:
         """Save the figure, with any `numbers` that no other table holds, and return an address that needs no file."""
-        image, path = png(figure), self.folder / f"{name}.png"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(image)
+        with warnings.catch_warnings(action="ignore"):  # of letters that the font lacks
+            image, pdf = png_and_pdf(figure)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / f"{name}.png").write_bytes(image)
+        (self.folder / f"{name}.pdf").write_bytes(pdf)
         if numbers is not None:
             write_table(numbers, self.folder / f"{name}.tsv")
         return "data:image/png;base64," + b64encode(image).decode()

@@ -1,6 +1,7 @@
 """Drawing a study's figures and rendering its page."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from donorwise.config.study import Study
@@ -10,10 +11,11 @@ from donorwise.report import summary
 from donorwise.report.cells import clustering_section, normalization_section, qc_section, umap_section
 from donorwise.report.comparison import ComparisonSection
 from donorwise.report.gallery import Gallery
+from donorwise.report.paragraph import call_rule, methods_paragraph
 from donorwise.report.render import render
 
 
-def write_report(files: StudyFiles, study: Study, seed: int) -> None:
+def write_report(files: StudyFiles, study: Study, seed: int, data_notes: Sequence[str]) -> None:
     with atomic(files.figures) as folder:
         gallery = Gallery(folder)
         sections = {
@@ -25,6 +27,10 @@ def write_report(files: StudyFiles, study: Study, seed: int) -> None:
                 ComparisonSection(name, files, study, Gallery(folder / name)).render() for name in study.comparisons
             ],
         }
+    has_gene_sets, versions = (
+        Path(files.gene_sets).read_bytes() != b"{}",
+        json.loads(Path(files.record).read_bytes())["versions"],
+    )
     render(
         "page.html",
         files.report,
@@ -32,9 +38,11 @@ def write_report(files: StudyFiles, study: Study, seed: int) -> None:
         study=study,
         seed=seed,
         **sections,
-        data_notes=read_lines(files.notes("convert")) if study.data.reader else [],
+        data_notes=list(dict.fromkeys(line for path in data_notes for line in read_lines(path))),
         gene_set_notes=read_lines(files.notes("gene_sets")),
-        has_gene_sets=Path(files.gene_sets).read_bytes() != b"{}",
+        has_gene_sets=has_gene_sets,
+        rule=call_rule(study.calls),
+        paragraph=methods_paragraph(study, versions, seed, has_gene_sets),
         limits=summary,
-        versions=json.loads(Path(files.record).read_bytes())["versions"],
+        versions=versions,
     )

@@ -3,30 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from donorwise.design.design import pairing
+from donorwise.enrichment.terms import SIGNIFICANT
 from donorwise.table.calls import CONVENTIONAL, GLIMES, is_de
 
-TOP_GENES = 100
-TOP_TERMS = 8
-TERM_PADJ = 0.05
-LEADING_CELL_TYPES = 3
+SAVED_GENES = 500  # of each cell type, whose donors' values are written to a table
+TOP_TERMS = 6
+LEADING_CELL_TYPES = 3  # get the longest figures
+PANELS = 9  # cell types in the others
 DEPTH_RATIO = 1.1  # beyond which the groups differ in library size
-
-
-def design_summary(samples: pd.DataFrame) -> list[dict[str, object]]:
-    rows: list[dict[str, object]] = []
-    for cell_type, own in samples.groupby("cell_type", sort=False):
-        test, reference = (own[own["group"] == side] for side in ("test", "reference"))
-        rows.append(
-            {
-                "cell_type": cell_type,
-                "pairing": pairing(set(test["donor"]), set(reference["donor"])),
-                "donors": [group["donor"].nunique() for group in (test, reference)],
-                "cells": [group["cells"].sum() for group in (test, reference)],
-                "depth": [group["library_size"].sum() / max(group["cells"].sum(), 1) for group in (test, reference)],
-            }
-        )
-    return rows
 
 
 def call_summary(table: pd.DataFrame) -> list[dict[str, object]]:
@@ -41,6 +25,7 @@ def call_summary(table: pd.DataFrame) -> list[dict[str, object]]:
                 "untested": statuses,
                 "up": (genes["is_de"] & (genes["log2fc"] > 0)).sum(),
                 "down": (genes["is_de"] & (genes["log2fc"] < 0)).sum(),
+                "surest": list(genes[genes["is_de"]].nlargest(5, "neg_log10_p")["symbol"]),
                 "conventional": is_de(genes, CONVENTIONAL).sum(),
                 "glimes": is_de(genes, GLIMES).sum(),
             }
@@ -48,22 +33,21 @@ def call_summary(table: pd.DataFrame) -> list[dict[str, object]]:
     return rows
 
 
-def top_genes(table: pd.DataFrame) -> pd.DataFrame:
-    ranked = table[table["status"] == "ok"].sort_values("neg_log10_p", ascending=False, kind="stable")
-    return ranked.groupby("cell_type").head(TOP_GENES)
-
-
 def top_terms(enrichment: pd.DataFrame) -> pd.DataFrame:
-    significant = enrichment[enrichment["padj"] < TERM_PADJ]
-    ranked = significant.sort_values(["cell_type", "direction", "pvalue"], ascending=[True, False, True])
-    return ranked.groupby(["cell_type", "direction"]).head(TOP_TERMS)
+    """The leading significant sets, each with the names of those that are `folded` into it."""
+    significant, keys = enrichment[enrichment["padj"] < SIGNIFICANT], ["cell_type", "direction", "collection"]
+    leaders = significant[significant["folded_into"] == ""]
+    leaders = leaders.sort_values(["cell_type", "direction", "pvalue"], ascending=[True, False, True], kind="stable")
+    leaders = leaders.groupby(["cell_type", "direction"]).head(TOP_TERMS)
+    folded = significant.groupby([*keys, "folded_into"])["name"].agg(list).to_dict()
+    return leaders.assign(folded=[folded.get(tuple(row), []) for row in leaders[[*keys, "term"]].to_numpy()])
 
 
 def leading_cell_types(table: pd.DataFrame, samples: pd.DataFrame) -> list[str]:
-    """The tested cell types with the most calls, then the most cells. They get the longer figures."""
+    """The tested cell types, by their calls and then their cells."""
     found = table[table["status"] == "ok"].groupby("cell_type")[["is_de"]].sum()
     found["cells"] = samples.groupby("cell_type")["cells"].sum()
-    return list(found.sort_values(["is_de", "cells"], ascending=False).index[:LEADING_CELL_TYPES])
+    return list(found.sort_values(["is_de", "cells"], ascending=False).index)
 
 
 def scale_summary(genes: pd.DataFrame, samples: pd.DataFrame, padj: float) -> list[dict[str, object]]:

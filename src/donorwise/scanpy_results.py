@@ -1,0 +1,44 @@
+"""Results in the form that scanpy's `rank_genes_groups` plots read."""
+
+import anndata
+import numpy as np
+import pandas as pd
+
+from donorwise.api import settings_of
+from donorwise.errors import InputError
+from donorwise.read.labels import has_level, labels
+
+
+def store(adata: anndata.AnnData, table: pd.DataFrame, key: str = "rank_genes_groups") -> None:
+    """Put a table from `donorwise.de` in `adata.uns[key]`. Nothing else of `adata` changes.
+
+    The groups are the levels of `by`, or else the tested levels of the condition. Scores are signed -log10 p.
+    """
+    _, _, comparison = settings_of(table)
+    is_raw = adata.raw is not None and not table["gene"].isin(adata.var_names).all()
+    if not table["gene"].isin(adata.raw.var_names if is_raw else adata.var_names).all():
+        raise InputError(
+            "The table has genes that the AnnData lacks. If names repeat, call `var_names_make_unique` first."
+        )
+    groups = {str(name): own for name, own in table.groupby("cell_type", sort=False) if (own["status"] == "ok").any()}
+    if comparison.by is None and not comparison.against_rest and comparison.test:
+        condition = labels(adata.obs, comparison.condition, "condition")
+        groups = dict.fromkeys(condition[has_level(condition, comparison.test, comparison.condition)].unique(), table)
+    ranked = {
+        name: own.assign(score=(np.sign(own["log2fc"]) * own["neg_log10_p"]).fillna(0)).sort_values(
+            "score", ascending=False, kind="stable"
+        )
+        for name, own in groups.items()
+    }
+    columns = {"names": "gene", "scores": "score", "logfoldchanges": "log2fc", "pvals": "pvalue", "pvals_adj": "padj"}
+    adata.uns[key] = {
+        field: pd.DataFrame({name: own[column].to_numpy() for name, own in ranked.items()}).to_records(index=False)
+        for field, column in columns.items()
+    }
+    adata.uns[key]["params"] = {
+        "groupby": comparison.by or comparison.condition,
+        "reference": "rest" if comparison.against_rest else comparison.label("reference"),
+        "method": table.attrs["method"],
+        "use_raw": is_raw,
+        "corr_method": "benjamini-hochberg",
+    }
