@@ -3,7 +3,7 @@ CORES ?= all
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo install test test-scvi lock
+.PHONY: demo install test test-deployments test-scvi docs lock
 
 demo: $(INSTALLED)
 	@$(BIN)/donorwise run config/config.yaml --cores $(CORES)
@@ -16,10 +16,17 @@ test: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/pytest
 
+# Conda, Slurm, installs, kills and a full disk: each needs more than Python, or minutes. ONLY=slurm runs one.
+test-deployments: $(INSTALLED)
+	$(BIN)/pytest tests/extras --ignore tests/extras/test_scvi.py -k "$(ONLY)"
+
 # Installs PyTorch into .venv, so it stays out of `test`.
 test-scvi: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --no-build-isolation -e '.[scvi]'
-	$(BIN)/pytest tests/extras
+	$(BIN)/pytest tests/extras/test_scvi.py
+
+docs: $(INSTALLED)
+	$(BIN)/python -m donorwise.config.reference > docs/config-reference.md
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 lock:

@@ -3,11 +3,15 @@
 import os
 import platform
 import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
+
+import psutil
 
 HERE = Path(__file__).parent
 
@@ -42,3 +46,20 @@ def run_r(script: str, *arguments: object, rscript: str = "Rscript") -> str:
 
 def machine() -> str:
     return f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
+
+
+def measured(program: str, *words: object, cwd: Path | None = None) -> str:
+    """The wall time of one of this environment's commands, and the most memory that all its processes held at once."""
+    start, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile("w+") as output:
+        process = psutil.Popen(
+            [Path(sys.executable).with_name(program), *map(str, words)], cwd=cwd, stdout=output, stderr=output
+        )
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+            time.sleep(0.05)
+        if process.returncode:
+            output.seek(0)
+            raise RuntimeError(output.read()[-3000:])
+    return f"{time.perf_counter() - start:.1f} s, {peak / 2**30:.2f} GiB"

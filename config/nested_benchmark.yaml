@@ -29,6 +29,7 @@ benchmarks:
       permutation:
       bootstrap:
       # With the paper's settings. The last three ignore the batch.
+      dream_paper: {method: dream, options: {random: [batch]}}
       mast_paper: {method: mast_mixed, options: {input: log_counts, random: [sample, batch]}}
       permutation_paper: {method: permutation, options: {variant: paper}}
       bootstrap_paper: {method: bootstrap, options: {variant: paper}}

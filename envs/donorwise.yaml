@@ -3,27 +3,35 @@ channels:
   - conda-forge
 dependencies:
   - python =3.12
-  - anndata =0.12
-  - h5py >=3.10
-  - jinja2 >=3.1
-  - matplotlib-base >=3.8
-  - numba >=0.60
-  - numpy >=2
-  - pandas >=2.2
-  - pooch >=1.8
-  - pydantic >=2.7
-  - pyyaml >=6
-  - scanpy >=1.11
-  - scikit-image >=0.23
-  - scikit-learn >=1.4
-  - scipy >=1.13
-  - seaborn >=0.13
-  - statsmodels >=0.14
-  - threadpoolctl >=3.1
-  - tqdm >=4.66
-  - umap-learn >=0.5.7
+  - anndata =0.12.19
+  - h5py =3.16.0
+  - jinja2 =3.1.6
+  - loompy =3.0.8
+  - matplotlib-base =3.11.2
+  - numba =0.68.0
+  - numpy =2.5.4
+  - openpyxl =3.1.5
+  - pandas =2.3.3
+  - pillow =12.3.0
+  - pooch =1.9.0
+  - psutil =7.2.2
+  - pydantic =2.14.1
+  - pyyaml =6.0.3
+  - scanpy =1.12.4
+  - scikit-image =0.26.0
+  - scikit-learn =1.9.1
+  - scipy =1.18.1
+  - seaborn =0.13.2
+  - statsmodels =0.15.0
+  - threadpoolctl =3.7.0
+  - tqdm =4.70.1
+  - umap-learn =0.5.12
+  - xarray =2026.9.0
+  - xlsxwriter =3.2.9
+  - zarr =3.4.1
   - pip
   - pip:
       - gseapy ==1.3.1
-      - obonet >=1
+      - obonet ==1.3.0
       - pydeseq2 ==0.5.4
+      - rdata ==1.1.0

@@ -76,7 +76,7 @@ CONFIG = load_config()
 config["outdir"] = CONFIG.outdir
 FILES = StudyFiles(CONFIG.outdir)
 ENVIRONMENT = environment("donorwise")
-MOST_CORES = workflow.resource_settings.cores or 16
+MOST_CORES = min(workflow.resource_settings.cores or 16, 16)
 
 
 wildcard_constraints:

@@ -141,6 +141,9 @@ def test_fallopian_tube(tmp_path):
     stored.write_h5ad(tmp_path / "fallopian_tube.h5ad")
 
     study["clustering"]["k"] = 5
+    designs = [f"results/my/design/{name}.tsv" for name in study["comparisons"]]
+    succeed("run", write_config(tmp_path, study), *designs, cwd=tmp_path)
+    study["comparisons"] = {"nk_vs_cd4": study["comparisons"]["nk_vs_cd4"]}  # the others would take minutes more
     succeed("run", write_config(tmp_path, study), cwd=tmp_path)
     results = tmp_path / "results" / "my"
     labels = read_table(results / "clustering" / "labels.tsv")[(obs["assay"] != "Drop-seq").to_numpy()]

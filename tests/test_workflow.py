@@ -1,7 +1,14 @@
 """The whole workflow, as users start it."""
 
 import hashlib
+import os
 import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from zipfile import ZipFile
 
 import anndata
 import pytest
@@ -46,14 +53,21 @@ def test_the_demo_finds_its_planted_term_and_reruns_only_what_changed(tmp_path):
     assert page.count(">calibrated<") == 4  # two cell types, in two tables
     assert not re.search(r'(src|href)="(?!data:|#)', page)
 
+    succeed("--snakefile", ROOT / "Snakefile", "--report", "all.zip", cwd=tmp_path, program="snakemake")
+    assert any(name.endswith("results.xlsx") for name in ZipFile(tmp_path / "all.zip").namelist())
+
     config = yaml.safe_load((ROOT / "config" / "config.yaml").read_text())["studies"]["demo"]
     assert "Nothing to be done" in succeed("run", write_config(tmp_path, config, "demo"), cwd=tmp_path)
     for change, rules in [
-        ({"calls": {"padj": 0.01}}, {"calls", "enrichment", "report"}),
-        ({"nulls": {"permutations": 30}}, {"nulls", "report"}),
-        ({"enrichment": {"max_size": 300}}, {"gene_sets", "enrichment", "report"}),
+        ({"calls": {"padj": 0.01}}, {"calls", "enrichment"}),
+        ({"nulls": {"permutations": 30}}, {"nulls"}),
+        ({"enrichment": {"max_size": 300}}, {"gene_sets", "enrichment", "ranked_enrichment"}),
     ]:
-        assert planned(succeed("run", write_config(tmp_path, config | change, "demo"), "-n", cwd=tmp_path)) == rules
+        assert planned(succeed("run", write_config(tmp_path, config | change, "demo"), "-n", cwd=tmp_path)) == rules | {
+            "record",
+            "report",
+            "workbook",
+        }
 
 
 def test_a_download_with_odd_labels_gives_the_functions_table(tmp_path, server):
@@ -154,3 +168,36 @@ def test_a_method_whose_extra_is_missing_stops_before_any_job(tmp_path):
     result = command("run", write_config(tmp_path, study), cwd=tmp_path)
     assert (result.returncode, "'.[scvi]'" in result.stderr) == (2, True)
     assert not (tmp_path / "results").exists()
+
+
+def small_study(folder):
+    simulate().write_h5ad(folder / "cells.h5ad")
+    return write_config(folder, {"data": {"path": "cells.h5ad"}, "donor": "donor", "comparisons": {"c": COMPARISON}})
+
+
+def test_a_second_run_is_refused_and_a_killed_one_is_finished(tmp_path):
+    words = ["--snakefile", ROOT / "Snakefile", "--configfile", small_study(tmp_path), "--cores", 1]
+    words.insert(0, table := "results/my/de/c/donorwise.tsv")
+    first = subprocess.Popen(
+        [Path(sys.executable).with_name("snakemake"), *map(str, words)], cwd=tmp_path, start_new_session=True
+    )
+    while first.poll() is None and not (tmp_path / "results" / "my" / "design").exists():
+        time.sleep(0.02)
+    os.killpg(first.pid, signal.SIGSTOP)
+    second = command(*words, cwd=tmp_path, program="snakemake")
+    os.killpg(first.pid, signal.SIGKILL)
+    first.wait()
+    assert (second.returncode, "Another run is writing" in second.stderr) == (2, True)
+    succeed(*words, cwd=tmp_path, program="snakemake")
+    assert_same(read_table(tmp_path / table), de(simulate()), 1e-12)
+
+
+def test_the_workflow_is_a_module_and_passes_the_linter(tmp_path):
+    config = yaml.safe_load(small_study(tmp_path).read_text())
+    (tmp_path / "Snakefile").write_text(
+        f"module de:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n    config: {config!r}\n\nuse rule * from de as de_*\n"
+    )
+    succeed("results/my/qc/cells.tsv", "--cores", 1, cwd=tmp_path, program="snakemake")
+    assert len(read_table(tmp_path / "results" / "my" / "qc" / "cells.tsv")) == simulate().n_obs
+    assert "de_report" in planned(succeed("-n", cwd=tmp_path, program="snakemake"))
+    succeed("--snakefile", ROOT / "Snakefile", "--lint", cwd=tmp_path, program="snakemake")

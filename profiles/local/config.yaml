@@ -1,3 +1,3 @@
+# One machine. To stay within some memory, add `--resources mem_mb=4000`.
 cores: all
 keep-going: true
-rerun-incomplete: true

@@ -33,9 +33,9 @@ def main() -> None:
 @main.command(context_settings={"ignore_unknown_options": True})
 @click.argument("config", type=click.Path(path_type=Path))
 @click.option("--outdir", metavar="DIR", help="Overrides the config's `outdir`.")
-@click.option("--cores", default="all", show_default=True, metavar="N", help="The cores to use.")
+@click.option("--cores", metavar="N", help="The cores to use; by default all, or the profile's.")
 @click.argument("snakemake_flags", nargs=-1, type=click.UNPROCESSED)
-def run(config: Path, outdir: str | None, cores: str, snakemake_flags: tuple[str, ...]) -> None:
+def run(config: Path, outdir: str | None, cores: str | None, snakemake_flags: tuple[str, ...]) -> None:
     """Run the whole workflow on the studies in CONFIG. Other flags, such as -n, go to Snakemake."""
     from donorwise.workflow.launch import launch
 

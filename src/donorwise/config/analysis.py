@@ -10,11 +10,19 @@ from donorwise.config.base import Level, OneOrMore, Section
 class Columns(Section):
     """The cell columns that describe the experiment."""
 
-    donor: str
-    batch: str | None = None
-    sample: str | None = None
-    covariates: OneOrMore[str] = Field(default=[])
-    library_size: str | None = None
+    donor: str = Field(description="the cell column that holds the replicate; pairing is read from the data")
+    batch: str | None = Field(default=None, description="a cell column, nested in or crossed with the donor")
+    sample: str | None = Field(
+        default=None,
+        description="a cell column that tells a donor's libraries apart; by default each donor x group x batch is one",
+    )
+    covariates: OneOrMore[str] = Field(
+        default=[], description="cell columns to adjust for. Numbers are continuous; anything else is a factor"
+    )
+    library_size: str | None = Field(
+        default=None,
+        description="a cell column of total counts, for files that hold only some genes. It then sets every offset",
+    )
 
 
 class Seed(Section):
@@ -74,19 +82,29 @@ class Comparison(Section):
 class Doublets(Section):
     """`scrublet`, or a cell column and the levels of it that mark a doublet."""
 
-    column: str
-    levels: OneOrMore[Level] = Field(default=[])
+    column: str = Field(description="`scrublet`, or a cell column that marks doublets")
+    levels: OneOrMore[Level] = Field(
+        default=[],
+        description="its marks of a doublet; by default `doublet`, `multiplet`, `DBL`, `true`, `yes` and `1`",
+    )
 
 
 class QC(Section):
-    exclude: dict[str, OneOrMore[Level]] = Field(default={})
-    min_genes: NonNegativeInt = 0
-    max_genes: PositiveInt | None = None
-    min_counts: NonNegativeInt = 0
-    max_counts: PositiveInt | None = None
-    max_mito: float = Field(default=1, ge=0, le=1)
-    min_cells: NonNegativeInt = 0
-    doublets: Doublets | None = None
+    exclude: dict[str, OneOrMore[Level]] = Field(default={}, description="cell columns, each with the levels to remove")
+    min_genes: NonNegativeInt = Field(default=0, description="remove cells with fewer detected genes")
+    max_genes: PositiveInt | None = Field(default=None, description="or with more")
+    min_counts: NonNegativeInt = Field(default=0, description="remove cells with a lower total count")
+    max_counts: PositiveInt | None = Field(default=None, description="or with a higher one")
+    max_mito: float = Field(
+        default=1,
+        ge=0,
+        le=1,
+        description="remove cells with a larger share of counts in genes that start with `MT-` or `mt:`",
+    )
+    min_cells: NonNegativeInt = Field(
+        default=0, description="test no gene that fewer cells have. It keeps its row, and counts towards library sizes"
+    )
+    doublets: Doublets | None = Field(default=None, description="`scrublet`, a cell column, or both keys below")
 
     @field_validator("doublets", mode="before")
     @classmethod
@@ -97,7 +115,9 @@ class QC(Section):
 class Calls(Section):
     """What counts as differentially expressed."""
 
-    padj: float = Field(default=0.05, gt=0, le=1)
-    log2fc: NonNegativeFloat | None = None
-    log2_mean: float | None = None
-    log2_mean_diff: float | None = None
+    padj: float = Field(default=0.05, gt=0, le=1, description="a gene is called if its `padj` is below this")
+    log2fc: NonNegativeFloat | None = Field(default=None, description="and its absolute `log2fc` is above this")
+    log2_mean: float | None = Field(
+        default=None, description="and log2(m1 m2) / 2 is above this, for the groups' raw means"
+    )
+    log2_mean_diff: float | None = Field(default=None, description="or log2 of their absolute difference is above this")

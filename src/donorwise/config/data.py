@@ -33,10 +33,12 @@ Url = Annotated[str, AfterValidator(_web_address)]
 class File(Section):
     """A file on disk, or one to download."""
 
-    source: str | None = None  # where to get a `path` that is missing
-    path: Annotated[str, AfterValidator(existing_file)] | None = None
-    url: Url | None = None
-    sha256: str | None = Field(default=None, pattern=r"^[0-9a-fA-F]{64}$")
+    source: str | None = Field(default=None, description="where to get a missing `path`, for the error message")
+    path: Annotated[str, AfterValidator(existing_file)] | None = Field(default=None, description="a file or folder")
+    url: Url | None = Field(
+        default=None, description="a file to download, with three retries; it is kept only if whole"
+    )
+    sha256: str | None = Field(default=None, pattern=r"^[0-9a-fA-F]{64}$", description="the download's checksum")
 
     @property
     def alternatives(self) -> tuple[str, ...]:
@@ -71,9 +73,9 @@ class Reading(Section):
 
 class Data(File, Reading):
     samples: Annotated[str, AfterValidator(existing_file)] | None = Field(default=None, description="a sample sheet")
-    simulate: Simulation | None = None
-    reader: str | None = None
-    files: dict[str, File] = Field(default={})
+    simulate: Simulation | None = Field(default=None, description="a simulated study")
+    reader: str | None = Field(default=None, description="a published layout: `kang`, `spinal_cord` or `lung_atlas`")
+    files: dict[str, File] = Field(default={}, description="the reader's files, by name")
 
     @property
     def alternatives(self) -> tuple[str, ...]:

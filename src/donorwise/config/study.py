@@ -25,11 +25,16 @@ def _gene_set_source(source: str, info: ValidationInfo) -> str:
 
 class Enrichment(Section):
     # None is `go_bp` where that can be had; sets that the user names must work.
-    gene_sets: OneOrMore[Annotated[str, AfterValidator(_gene_set_source)]] | None = None
-    go_url: Url = "https://current.geneontology.org"
-    min_size: int = Field(default=10, ge=1)
-    max_size: int = Field(default=500, ge=1)
-    ranked: bool = True
+    gene_sets: OneOrMore[Annotated[str, AfterValidator(_gene_set_source)]] | None = Field(
+        default=None,
+        description="`go_bp`, `go_bp_current` and paths of GMT files; by default `go_bp`, where it can be had",
+    )
+    go_url: Url = Field(
+        default="https://current.geneontology.org", description="or a mirror, or a release with the same layout"
+    )
+    min_size: int = Field(default=10, ge=1, description="of a set, in tested genes")
+    max_size: int = Field(default=500, ge=1, description="likewise")
+    ranked: bool = Field(default=True, description="also run GSEA on the primary method's ranking")
 
 
 def _known_methods(names: list[str]) -> list[str]:
@@ -39,10 +44,16 @@ def _known_methods(names: list[str]) -> list[str]:
 
 
 class Nulls(Section):
-    permutations: int = Field(default=20, ge=0, le=10_000)
-    spike_ins: int = Field(default=10, ge=0, le=10_000)
-    genes: int | None = Field(default=None, ge=1)
-    methods: Annotated[OneOrMore[str], AfterValidator(_known_methods)] | None = None
+    permutations: int = Field(default=20, ge=0, le=10_000, description="draws of each null; 0 turns the stage off")
+    spike_ins: int = Field(default=10, ge=0, le=10_000, description="draws with planted effects")
+    genes: int | None = Field(
+        default=None,
+        ge=1,
+        description="the most to draw in a cell type; by default 2,000, falling to 300 as samples grow from 30 to 200",
+    )
+    methods: Annotated[OneOrMore[str], AfterValidator(_known_methods)] | None = Field(
+        default=None, description="those to check, or `all`; by default the primary one"
+    )
 
 
 # What `false` and `true` mean for each stage.
@@ -55,20 +66,34 @@ _SWITCHES: dict[str, tuple[Any, Any]] = {
 
 
 class Study(Columns, Normalizing):
-    data: Data
-    comparisons: Annotated[dict[str, Comparison], AfterValidator(folder_names)] = Field(min_length=1)
-    organism: Annotated[str, AfterValidator(str.lower)] = "human"
-    cell_type: str | None = None
-    qc: QC = QC()
-    clustering: Clustering | None = None
-    umap: bool | None = None
-    show_genes: OneOrMore[str] = Field(default=[], max_length=20)
-    variance: bool = True
-    methods: Annotated[OneOrMore[str], AfterValidator(_known_methods)] = Field(default=[*DEFAULT_METHODS], min_length=1)
-    options: dict[str, dict[str, Any]] = Field(default={})
-    calls: Calls = Calls()
-    nulls: Nulls = Nulls()
-    enrichment: Enrichment = Enrichment()
+    data: Data = Field(description="exactly one of `path`, `url`, `samples`, `simulate` and `reader`")
+    comparisons: Annotated[dict[str, Comparison], AfterValidator(folder_names)] = Field(
+        min_length=1, description="by name"
+    )
+    organism: Annotated[str, AfterValidator(str.lower)] = Field(
+        default="human",
+        description="for GO: human, mouse, rat, zebrafish, fly, worm, yeast, arabidopsis, chicken, cow, dog or pig",
+    )
+    cell_type: str | None = Field(
+        default=None,
+        description="the cell column that the study's figures group by; by default the first `by`, else its condition",
+    )
+    qc: QC = Field(default=QC(), description="empty cells, and those with no donor, are always removed")
+    clustering: Clustering | None = Field(
+        default=None, description="HIPPO; adds the cell columns `hippo` and `hippo_k2`, `hippo_k3`, ..."
+    )
+    umap: bool | None = Field(default=None, description="draw one; by default where there is a clustering")
+    show_genes: OneOrMore[str] = Field(
+        default=[], max_length=20, description="genes whose counts get a histogram under each normalisation"
+    )
+    variance: bool = Field(default=True, description="partition each gene's variance")
+    methods: Annotated[OneOrMore[str], AfterValidator(_known_methods)] = Field(
+        default=[*DEFAULT_METHODS], min_length=1, description="a list, or `all`; the first is the primary one"
+    )
+    options: dict[str, dict[str, Any]] = Field(default={}, description="for each method, its options")
+    calls: Calls = Field(default=Calls(), description="what `is_de` means; changing it refits nothing")
+    nulls: Nulls = Field(default=Nulls(), description="the calibration check; `false` turns it off")
+    enrichment: Enrichment = Field(default=Enrichment(), description="`false` turns it off")
 
     @property
     def assessed(self) -> list[str]:

@@ -12,10 +12,10 @@ from donorwise.errors import choices
 
 
 class Config(Section):
-    outdir: str = Field(default="results", min_length=1)
-    seed: NonNegativeInt = 0
-    studies: Annotated[dict[str, Study], AfterValidator(folder_names)] = Field(default={})
-    benchmarks: Annotated[dict[str, Benchmark], AfterValidator(folder_names)] = Field(default={})
+    outdir: str = Field(default="results", min_length=1, description="the folder of results")
+    seed: NonNegativeInt = Field(default=0, description="for every random step")
+    studies: Annotated[dict[str, Study], AfterValidator(folder_names)] = Field(default={}, description="by name")
+    benchmarks: Annotated[dict[str, Benchmark], AfterValidator(folder_names)] = Field(default={}, description="by name")
 
     @property
     def names(self) -> list[str]:

@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-import gseapy
 import numpy as np
 import pandas as pd
+from gseapy.gse import fgsea_rs
 from scipy import special
 
 from donorwise.enrichment.terms import Tested, folded_into
@@ -28,6 +29,7 @@ COLUMNS = [
     "genes",
     "folded_into",
 ]
+_PERMUTATIONS = 500  # that normalise the scores, and settle the large p-values
 _LEAST_P = 1e-10
 _SAMPLE_SIZE = 21  # of each level of the search for a small p-value
 
@@ -39,37 +41,39 @@ def ranked_enrichment(each: Iterable[Tested], seed: int) -> pd.DataFrame:
 
 
 def _test(tested: Tested, seed: int) -> pd.DataFrame:
-    genes = tested.genes.sort_values("neg_log10_p", ascending=False).drop_duplicates("column").sort_values("column")
-    score = -special.ndtri_exp(-np.log(10) * genes["neg_log10_p"] - np.log(2)) * np.sign(genes["log2fc"])
-    names = "G" + genes["column"].astype(str).to_numpy(object)  # gseapy has its own ideas of a symbol's spelling
-    members, size = tested.members, np.diff(tested.members.indptr)
-    # Many GO terms have the same tested genes, and are tested once.
-    same, distinct = pd.factorize(
-        pd.Series(map(tuple, np.split(members.sorted_indices().indices, members.indptr[1:-1])))
+    genes = tested.genes.assign(score=-special.ndtri_exp(-np.log(10) * tested.genes["neg_log10_p"] - np.log(2)))
+    genes = genes.sort_values("score", ascending=False).drop_duplicates("column")
+    genes = genes.assign(score=genes["score"] * np.sign(genes["log2fc"])).sort_values(
+        ["score", "log2fc"], ascending=False
     )
-    sets = {str(number): list(names[list(own)]) for number, own in enumerate(distinct) if len(own) < len(names)}
+    members, symbols = tested.members[:, genes["column"].to_numpy()].sorted_indices(), genes["symbol"].to_numpy()
+    # Many GO terms have the same tested genes, and are tested once.
+    same, distinct = pd.factorize(pd.Series(map(tuple, np.split(members.indices, members.indptr[1:-1]))))
+    sets = {str(number): list(symbols[list(own)]) for number, own in enumerate(distinct) if len(own) < len(symbols)}
     if not sets:
         return pd.DataFrame()
-    sizes = {"min_size": 1, "max_size": len(names), "eps": _LEAST_P, "sample_size": _SAMPLE_SIZE}
-    ranking = pd.Series(score.to_numpy(), names)
+    # `gseapy.prerank` wraps this call, and spends half as long again on tables of running scores.
+    settings = (1.0, 1, len(symbols), _SAMPLE_SIZE, _PERMUTATIONS, _LEAST_P, n_threads(), seed % 2**31)
     with _quiet():
-        found = gseapy.prerank(
-            ranking, sets, method="multilevel", seed=seed % 2**31, threads=n_threads(), no_plot=True, **sizes
-        ).res2d
-    found = found.set_index("Term").reindex(same.astype(str)).set_axis(tested.terms.index)
-    pvalues, symbols = found["NOM p-val"].to_numpy(float), dict(zip(names, genes["symbol"], strict=True))
-    table = tested.terms.assign(
+        results = fgsea_rs(list(symbols), list(genes["score"]), sets, *settings).summaries
+    rows = {int(own.term): (own.es, own.nes, own.pval, ";".join(symbols[_leading_edge(own)])) for own in results}
+    found = pd.DataFrame.from_dict(rows, "index", columns=["es", "nes", "pvalue", "genes"]).reindex(same)
+    table = tested.terms.join(found.set_axis(tested.terms.index)).fillna({"genes": ""})
+    table = table.assign(
         cell_type=tested.cell_type,
         collection=tested.collection,
-        direction=np.where(found["ES"].astype(float) > 0, "up", "down"),
-        set_size=size,
-        nes=found["NES"].astype(float),
-        pvalue=pvalues,
-        padj=benjamini_hochberg(pvalues),
-        genes=[";".join(symbols[name] for name in edge.split(";") if name) for edge in found["Lead_genes"].fillna("")],
+        direction=np.where(table["es"] > 0, "up", "down"),
+        set_size=np.diff(members.indptr),
+        padj=benjamini_hochberg(table["pvalue"].to_numpy()),
     )
-    table = table.iloc[np.lexsort([-table["nes"].abs(), pvalues])]
+    table = table.iloc[np.lexsort([-table["nes"].abs(), table["pvalue"]])]
     return table.assign(folded_into=folded_into(table))
+
+
+def _leading_edge(result: Any) -> np.ndarray:
+    """The set's genes from its own end of the ranking up to the running score's peak."""
+    hits, running = np.array(result.hits), np.array(result.run_es)
+    return hits[hits <= running.argmax()] if result.es > 0 else hits[hits >= running.argmin()][::-1]
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from scipy import sparse
 from donorwise.enrichment.collections import Collections
 
 SIGNIFICANT = 0.05
-_SAME = 0.6  # share of a set's genes that a surer set must hold to stand for it
+_SAME = 0.5  # shared genes, over the geometric mean of the two sets' numbers
 
 
 class Tested(NamedTuple):
@@ -41,12 +41,12 @@ def each_tested(table: pd.DataFrame, collections: Collections, min_size: int, ma
 
 
 def folded_into(terms: pd.DataFrame) -> list[str]:
-    """For sets from the surest down: the surer one that holds most of a significant set's `genes`, if any."""
+    """For sets from the surest down: the surer one that has much the same `genes` as a significant set, if any."""
     leaders: dict[str, set[str]] = {}
     found = []
     for term, genes, padj in terms[["term", "genes", "padj"]].to_numpy():
         own = set(genes.split(";"))
-        covering = (name for name, held in leaders.items() if len(own & held) >= _SAME * len(own))
+        covering = (name for name, held in leaders.items() if len(own & held) >= _SAME * (len(own) * len(held)) ** 0.5)
         found.append(next(covering, "") if padj < SIGNIFICANT else "")
         if padj < SIGNIFICANT and not found[-1]:
             leaders[term] = own

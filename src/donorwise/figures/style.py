@@ -56,9 +56,9 @@ def png_and_pdf(figure: Figure) -> tuple[bytes, bytes]:
     figure.set_dpi(_DPI)
     canvas, png, pdf = FigureCanvasAgg(figure), BytesIO(), BytesIO()
     canvas.draw()
-    Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(
-        png, "png"
-    )
+    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
+    image.putpalette([255 if value > 248 else value for value in image.getpalette() or []])  # averaging greys the white
+    image.save(png, "png")
     figure.set_layout_engine("none")  # it is laid out
     figure.savefig(pdf, format="pdf", dpi=2 * _DPI, metadata={"CreationDate": None})
     return png.getvalue(), pdf.getvalue()

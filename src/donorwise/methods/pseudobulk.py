@@ -82,11 +82,15 @@ def check_size_factors(counts: np.ndarray, library: np.ndarray) -> None:
 def tmm_library_sizes(counts: np.ndarray, library: np.ndarray, design: Design) -> np.ndarray:
     if uses_library_sizes(counts, library, design):
         return library
-    if (counts > 0).mean(axis=0).min() < _TMM_DETECTION:
-        # TMM skips zeros, so in a sample of a few cells it sees only the genes that were lucky.
-        note("a sample lacks most genes, which would bias TMM, so the library sizes are used as they are.")
+    # TMM skips zeros, so in a sample of a few cells it sees only the genes that were lucky.
+    is_deep = (counts > 0).mean(axis=0) >= _TMM_DETECTION
+    if not is_deep.all():
+        note(f"{(~is_deep).sum()} sample(s) lack most genes, which would bias TMM, and get no factor from it.")
+    if is_deep.sum() < 2:
         return library
-    return effective_library_sizes(counts)
+    sizes = counts.sum(axis=0)
+    sizes[is_deep] = effective_library_sizes(counts[:, is_deep])
+    return sizes
 
 
 def uses_library_sizes(counts: np.ndarray, library: np.ndarray, design: Design) -> bool:

@@ -1,0 +1,27 @@
+"""What the checks of other deployments share: the demo's tables, to compare with a local run's."""
+
+from pandas.testing import assert_frame_equal
+
+from donorwise.files import read_table
+
+from helpers import ROOT, succeed
+
+
+def run_demo(folder, *flags):
+    folder.mkdir(exist_ok=True)
+    succeed("--snakefile", ROOT / "Snakefile", *flags, cwd=folder, program="snakemake")
+    assert (folder / "results" / "demo" / "report.html").exists()
+    return folder / "results" / "demo"
+
+
+def assert_same_results(first, second, tolerance):
+    tables = [
+        path.relative_to(first)
+        for stage in ("de", "qc", "nulls", "variance")
+        for path in (first / stage).rglob("*.tsv")
+    ]
+    assert len(tables) > 10
+    for table in tables:
+        assert_frame_equal(
+            read_table(first / table), read_table(second / table), rtol=tolerance, atol=tolerance, obj=str(table)
+        )
