@@ -1,5 +1,5 @@
 # The demo: a small simulated study, run through every stage with no network.
-# To use your own data, copy this file and edit it. docs/config.md lists every key.
+# To use your own data, copy this file and edit it. docs/config-reference.md lists every key.
 outdir: results
 seed: 0
 

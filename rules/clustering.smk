@@ -1,3 +1,6 @@
+include: "inputs/clustering.smk"
+
+
 rule clustering:
     input:
         unpack(counts_input),
@@ -31,13 +34,6 @@ use rule clustering as clustering_on_half with:
         labels=FILES.half_labels,
     log:
         FILES.log("clustering_on_half"),
-
-
-def umap_columns(wildcards):
-    settings = study(wildcards)
-    groups = [settings.kind_column, *(comparison.condition for comparison in settings.comparisons.values())]
-    columns = ["hippo" if settings.clustering else None, settings.donor, settings.batch, *groups]
-    return [name for name in dict.fromkeys(columns) if name][:6]
 
 
 rule umap:

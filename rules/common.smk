@@ -13,7 +13,7 @@ from urllib.parse import urlparse
 ROOT = Path(workflow.current_basedir.get_path_or_uri(secret_free=True)).parent
 if (ROOT / "src").is_dir():  # a checkout needs no install; its code wins over any, in scripts too
     sys.path.insert(0, str(ROOT / "src"))
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.environ.get("PYTHONPATH")]))
+    os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, [sys.path[0], os.getenv("PYTHONPATH")])))
 
 from snakemake.settings.types import DeploymentMethod
 
@@ -193,7 +193,12 @@ def memory(base_mb, per_input_mb=0, most_mb=64_000):
 
 def cores(most=8, mb_each=2):
     """Half of a machine's at most, which leaves room for a second job."""
-    return lambda wildcards, input, attempt: min(max(MOST_CORES // 2, 1), most, attempt + int(input.size_mb / mb_each))
+
+    def threads(wildcards, input, attempt):
+        size_mb = sum(os.path.getsize(path) for path in input if os.path.exists(path)) / 2**20  # a dry run has none
+        return min(max(MOST_CORES // 2, 1), most, attempt + int(size_mb / mb_each))
+
+    return threads
 
 
 def minutes(base, per_input_mb=0.02):

@@ -1,3 +1,6 @@
+include: "inputs/qc.smk"
+
+
 rule qc:
     input:
         unpack(counts_input),
@@ -22,11 +25,6 @@ rule qc:
         ENVIRONMENT
     script:
         "../scripts/qc.py"
-
-
-def sample_conditions(wildcards):
-    conditions = {own.condition for own in study(wildcards).comparisons.values() if not (own.continuous or own.against_rest)}
-    return sorted(name for name in conditions if not study(wildcards).needs_clusters(name))
 
 
 # Apart from `qc`, because its samples follow the comparisons, and a new comparison must not refit the others.

@@ -4,19 +4,10 @@ import atexit
 import logging
 
 from donorwise.layout import input_error_file
-from donorwise.workflow.claim import claim
+from donorwise.workflow.claim import claim, drop_snakemake_locks
 
 INPUT_ERROR = Path(input_error_file(CONFIG.outdir))
-
-
-def claim_folders():
-    """Snakemake's own lock outlives a killed run, and does not see a run that started in another folder."""
-    try:
-        is_held = all([claim(Path(files_of(name).path(""))) for name in CONFIG.names])
-    except InputError as error:
-        stop(error)
-    if is_held and Path(workflow.main_snakefile).resolve().parent == ROOT.resolve():
-        workflow.execution_settings.lock = False
+FOLDERS = [Path(files_of(name).path("")) for name in CONFIG.names]
 
 
 def say_where():
@@ -27,12 +18,16 @@ def say_where():
 
 if workflow.dag_settings:
     workflow.dag_settings.force_incomplete = True
-if workflow.execution_settings and workflow.is_main_process and not workflow.dryrun:
-    claim_folders()
+if workflow.is_main_process and Path(workflow.main_snakefile).resolve().parent == ROOT.resolve():  # not as a module
+    drop_snakemake_locks(FOLDERS)
 
 
 # A job that meets bad input leaves one message, which replaces Snakemake's account of the failed job.
 onstart:
+    try:
+        claim(FOLDERS)
+    except InputError as error:
+        stop(error)
     INPUT_ERROR.unlink(missing_ok=True)
     logger.addFilter(lambda record: record.levelno < logging.WARNING or not INPUT_ERROR.exists())
 

@@ -1,5 +1,6 @@
 """Small simulated inputs, and short ways to run them."""
 
+import re
 import subprocess
 import sys
 import warnings
@@ -108,3 +109,9 @@ def succeed(*words, **where):
     result = command(*words, **where)
     assert result.returncode == 0, result.stderr
     return result.stdout + result.stderr
+
+
+def examples(page, language):
+    """The code blocks of a page of the docs."""
+    path = ROOT / "README.md" if page == "README" else ROOT / "docs" / f"{page}.md"
+    return re.findall(rf"^```{language}\n(.*?)^```", path.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)

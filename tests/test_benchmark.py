@@ -20,7 +20,7 @@ from donorwise.config.whole import Config
 from donorwise.files import read_table
 from donorwise.nulls.scores import average_precision
 
-from helpers import ROOT, simulate, succeed, unpaired, with_columns
+from helpers import ROOT, examples, simulate, succeed, unpaired, with_columns
 
 
 def shipped(name):
@@ -91,20 +91,7 @@ def test_a_bad_benchmark_is_refused(benchmark, message):
         Config.parse({"benchmarks": {"b": benchmark}})
 
 
-ADDED = """
-import numpy as np
-from scipy import stats
-
-from donorwise.methods.fit import Fit
-
-
-def fit(sums, design, options):
-    values = np.log2((sums.total + 0.5) / design.library)
-    test, reference = values[:, design.is_test], values[:, ~design.is_test]
-    found = stats.ttest_ind(test, reference, axis=1)
-    effect = test.mean(axis=1) - reference.mean(axis=1)
-    return Fit(effect, effect / found.statistic, found.statistic, found.df, np.log(found.pvalue))
-"""
+ADDED = examples("adding-a-method", "python")[0]
 
 
 def as_published(cells, levels, path):

@@ -97,7 +97,7 @@ def test_counts_in_a_narrow_layer_with_a_repeated_name_give_the_same_table(cells
 
 
 def test_one_donor_in_each_group_is_refused(method):
-    with pytest.raises(InputError, match="test group has 1 donor.*reference group 1"):
+    with pytest.raises(InputError, match=r"test group has 1 donor.*reference group 1"):
         de(simulate(unpaired(2)), method=method)
 
 

@@ -18,6 +18,7 @@ from donorwise.config.data import Reading
 from donorwise.config.file import read_config
 from donorwise.config.whole import Config
 from donorwise.files import read_table
+from donorwise.read.labels import labels
 from donorwise.read.source import open_counts
 
 from helpers import (
@@ -315,3 +316,43 @@ def test_a_config_is_never_run(tmp_path, monkeypatch, text):
     (tmp_path / "my.yaml").write_text(text)
     assert CliRunner().invoke(main, ["run", "my.yaml"]).exit_code == 2
     assert not (tmp_path / "made").exists()
+
+
+def with_table(cells, text, folder):
+    (folder / "labels.csv").write_text(text)
+    with open_counts(cells, metadata=Reading.parse({"metadata": folder / "labels.csv"}).metadata) as counts:
+        return counts.obs
+
+
+def test_a_table_is_joined_by_all_that_it_shares_and_rewrites_nothing(cells, tmp_path):
+    obs = with_table(cells, "donor,group,rin\n" + "".join(f"d{d},stim,{d}\n" for d in range(6)), tmp_path)
+    assert (obs["rin"].notna() == (cells.obs["group"] == "stim")).all()
+    with pytest.raises(InputError, match=r"Line 3 .* disagrees with it in 'batch'"):
+        with_table(cells, "donor,batch,rin\nd0,b,1\nd1,other,2\n", tmp_path)
+
+
+def test_labels_that_only_look_like_slips_are_kept(cells, tmp_path):
+    obs = with_table(
+        cells, "donor,allele,dose,age,name\nd0,AA,none,30,NA\nd1,Aa,10,30.0,x\nd2,aa,100,41.5,y\n", tmp_path
+    )
+    assert [obs[name].nunique() for name in ("allele", "dose", "age", "name")] == [3, 3, 2, 3]
+    by_cell = with_table(cells, '"","kind"\n"cell0",NA\n"cell1","T"\n', tmp_path)
+    assert set(labels(by_cell, "kind", "by").categories) == {"T"}
+
+
+def test_a_matrix_is_found_with_any_prefix_and_compression(cells, tmp_path):
+    cell_ranger(cells, folder := tmp_path / "GEO")
+    for name, new in (("matrix.mtx", "matrix.mtx"), ("features.tsv", "genes.tsv"), ("barcodes.tsv", "barcodes.tsv")):
+        (folder / f"GSM1_{new}").write_bytes(gzip.decompress((folder / f"{name}.gz").read_bytes()))
+        (folder / f"{name}.gz").unlink()
+    with open_counts(folder) as counts:
+        assert (counts.take(np.arange(cells.n_obs)) != cells.X).nnz == 0
+
+
+def test_init_takes_the_donors_id_and_refuses_a_condition_of_one_level(cells, tmp_path):
+    cells.obs.insert(0, "donor_sex", cells.obs["donor"] < "d3")
+    cells.write_h5ad(path := tmp_path / "cells.h5ad")
+    assert started(path)[0].donor == "donor"
+    assert (
+        "'batch' does not have two groups" in CliRunner().invoke(main, ["init", str(path), "--condition=batch"]).stderr
+    )

@@ -14,7 +14,7 @@ from donorwise.methods.registry import METHODS
 from helpers import QUICK_METHODS, assert_same, de, notes, simulate, unpaired, with_columns
 
 WITH_TERMS = [name for name in QUICK_METHODS if METHODS[name].takes_terms]
-IN_LOG2 = sorted(set(WITH_TERMS) - {"binomial_glmm", "mm_vst"})
+IN_LOG2 = sorted(set(WITH_TERMS) - {"binomial_glmm"})
 BY_SEX = {"interaction": {"column": "sex", "test": "F", "reference": "M"}}
 BY_TYPE = {"interaction": {"column": "type", "test": "B", "reference": "A"}}
 
@@ -29,6 +29,11 @@ def study(rows, effect, genes=300, planted=10, cells=30, own=(), seed=0):
         eta += rng.normal(0, 0.25, (code.max() + 1, genes))[code] * np.reshape(np.asarray(slope(table)), (-1, 1))
     obs = table.loc[table.index.repeat(cells)].reset_index(drop=True).rename(index=str)
     return anndata.AnnData(rng.poisson(np.exp(eta).repeat(cells, axis=0) * rng.gamma(4, 1 / 4, (len(obs), genes))), obs)
+
+
+def with_depth(cells):
+    """The planted genes are a share of these small libraries that real ones never are."""
+    return with_columns(cells, depth=20 * cells.X[:, 10:].sum(axis=1))
 
 
 def assert_finds(table, size, method):
@@ -59,7 +64,7 @@ def test_time_points_give_each_donor_one_slope(name):
     cells = study(
         rows, lambda table: 0.3 * (table["day"] - 3), cells=10, own=[(["donor"], lambda table: (table["day"] - 3) / 3)]
     )
-    table = slope(cells, "day", method=name)
+    table = slope(with_depth(cells), "day", method=name, library_size="depth")
     assert_finds(table, 0.3, name)
     assert "80 cells at their donor's middle 'day'" in notes(table)
 
@@ -81,12 +86,16 @@ def crossed(paired, modifier):
 def test_an_interaction_is_the_difference_of_the_responses(name, paired, column, level, asked):
     def effect(table):
         stim, other = table["group"] == "stim", table[column] == level
-        return -1 + 0.5 * stim - 0.5 * other + 1.5 * (stim & other)
+        return -1.5 + 0.5 * stim - 0.5 * other + 2.5 * (stim & other)
 
     own = [([name, "donor"], lambda table: 0.6) for name in ("group", column)] + [
         ([name], lambda table: 1) for name in ("group", column)
     ]
-    assert_finds(de(study(crossed(paired, column), effect, own=own), method=name, **asked), 1.5, name)
+    assert_finds(
+        de(with_depth(study(crossed(paired, column), effect, own=own)), method=name, library_size="depth", **asked),
+        2.5,
+        name,
+    )
 
 
 @settings(max_examples=5)
@@ -177,3 +186,51 @@ def test_a_confounded_column_is_named_even_if_not_adjusted_for():
     table = de(with_columns(cells, site=cells.obs["group"] == "stim", name=cells.obs["donor"] + "!"))
     assert "'group' is confounded with 'site':" in notes(table)
     assert table.attrs["design"][0]["donors"] == "stim: 4, ctrl: 4"
+
+
+DAYS = [{"donor": d, "day": day} for d in range(12) for day in range(6)]
+
+
+@pytest.mark.parametrize("name", ["donorwise", "edger", "poisson_glmm"])
+@pytest.mark.parametrize("role", ["batch", "covariates"])
+def test_a_term_that_follows_time_does_not_take_its_slope(name, role):
+    noise = np.random.default_rng(0).integers(-1, 2, len(DAYS))
+    cells = study(
+        [row | {"near": row["day"] + shift} for row, shift in zip(DAYS, noise, strict=True)],
+        lambda table: 0.5 * (table["day"] - 3),
+        cells=15,
+    )
+    assert_finds(slope(with_depth(cells), "day", method=name, library_size="depth", **{role: "near"}), 0.5, name)
+
+
+@pytest.mark.parametrize("stagger", [0, 1])
+def test_a_batch_for_each_time_point_is_confounded(stagger):
+    cells = study(
+        [row | {"run": row["day"] + stagger * row["donor"] % 2} for row in DAYS],
+        lambda table: table["day"] * 0,
+        20,
+        cells=3,
+    )
+    with pytest.raises(InputError, match="'day' is confounded with 'run'"):
+        slope(cells, "day", batch="run")
+
+
+def test_a_cell_type_that_lacks_the_last_time_point_has_a_slope_of_its_own():
+    rows = [
+        {"donor": d, "day": day, "type": t}
+        for d in range(6)
+        for t in "AB"
+        for day in (0, 1, 7, 28)
+        if (t, day) != ("B", 28)
+    ]
+    assert set(slope(study(rows, lambda table: table["day"] * 0, genes=30), "day", by="type")["status"]) == {"ok"}
+
+
+@pytest.mark.parametrize("groups", [["ctrl"], ["ctrl", "stim"]])
+def test_one_donor_in_both_levels_of_a_modifier_costs_no_power(groups):
+    rows = crossed(True, "sex")
+    more = [rows[0] | {"sex": "M", "group": group} for group in groups]
+    plain, spanning = (
+        de(study(each, lambda table: table["donor"] * 0), **BY_SEX)["se"].median() for each in (rows, rows + more)
+    )
+    assert spanning < 1.1 * plain

@@ -195,7 +195,8 @@ def test_a_second_run_is_refused_and_a_killed_one_is_finished(tmp_path):
 def test_the_workflow_is_a_module_and_passes_the_linter(tmp_path):
     config = yaml.safe_load(small_study(tmp_path).read_text())
     (tmp_path / "Snakefile").write_text(
-        f"module de:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n    config: {config!r}\n\nuse rule * from de as de_*\n"
+        f"module de:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n    config: {config!r}\n\n"
+        "use rule * from de as de_*\n"
     )
     succeed("results/my/qc/cells.tsv", "--cores", 1, cwd=tmp_path, program="snakemake")
     assert len(read_table(tmp_path / "results" / "my" / "qc" / "cells.tsv")) == simulate().n_obs

@@ -1,4 +1,4 @@
-"""Sizes past which an input is refused at once. docs/limits.md lists them."""
+"""Sizes past which an input is refused at once. docs/inputs.md lists them."""
 
 import resource
 

@@ -12,7 +12,8 @@ from donorwise.read.labels import has_level, labels
 def store(adata: anndata.AnnData, table: pd.DataFrame, key: str = "rank_genes_groups") -> None:
     """Put a table from `donorwise.de` in `adata.uns[key]`. Nothing else of `adata` changes.
 
-    The groups are the levels of `by`, or else the tested levels of the condition. Scores are signed -log10 p.
+    The groups are the levels of `by`, or else those of the condition, each against the other side.
+    Scores are signed -log10 p.
     """
     _, _, comparison = settings_of(table)
     is_raw = adata.raw is not None and not table["gene"].isin(adata.var_names).all()
@@ -23,7 +24,12 @@ def store(adata: anndata.AnnData, table: pd.DataFrame, key: str = "rank_genes_gr
     groups = {str(name): own for name, own in table.groupby("cell_type", sort=False) if (own["status"] == "ok").any()}
     if comparison.by is None and not comparison.against_rest and comparison.test:
         condition = labels(adata.obs, comparison.condition, "condition")
-        groups = dict.fromkeys(condition[has_level(condition, comparison.test, comparison.condition)].unique(), table)
+        sides = ((comparison.test, table), (comparison.reference, table.assign(log2fc=-table["log2fc"])))
+        groups = {
+            name: own
+            for levels, own in sides
+            for name in condition[has_level(condition, levels, comparison.condition)].unique()
+        }
     ranked = {
         name: own.assign(score=(np.sign(own["log2fc"]) * own["neg_log10_p"]).fillna(0)).sort_values(
             "score", ascending=False, kind="stable"

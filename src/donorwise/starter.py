@@ -45,7 +45,11 @@ def starter_config(path: Path, reading: Reading, chosen: dict[str, str | None]) 
         name: labels(obs, name, "init")
         for name in dict.fromkeys([*few, *filter(None, map(chosen.get, ("donor", "condition", "by")))])
     }
-    donor = chosen["donor"] or _named(_DONOR, [name for name in factors if len(factors[name].categories) > 1])
+    # Of `donor_id` and `donor_sex`, the donor has more levels.
+    by_levels = sorted(
+        (name for name in factors if len(factors[name].categories) > 1), key=lambda name: -len(factors[name].categories)
+    )
+    donor = chosen["donor"] or _named(_DONOR, by_levels)
     if donor is None:
         raise InputError(
             f"No cell column looks like a donor, among {listing(obs.columns, 20)}. "
@@ -54,10 +58,10 @@ def starter_config(path: Path, reading: Reading, chosen: dict[str, str | None]) 
     groups = {name: _replicated(factor, factors[donor]) for name, factor in factors.items() if name != donor}
     by = chosen["by"] or _named(_CELL_TYPE, [name for name in groups if name != chosen["condition"]])
     condition = chosen["condition"] or _condition({name: levels for name, levels in groups.items() if name != by})
-    if condition is None and len(groups.get(str(by), [])) < 2:
+    if len(groups.get(str(condition or by), [])) < 2:
         raise InputError(
-            f"No cell column has two groups with two donors ({donor!r}) each. Check the donor, and name the columns "
-            "with --donor and --condition."
+            f"{f'{condition!r} does not have' if condition else 'No cell column has'} two groups with two donors "
+            f"({donor!r}) each. Check the donor, and name the columns with --donor and --condition."
         )
 
     checks = [
@@ -77,13 +81,9 @@ def starter_config(path: Path, reading: Reading, chosen: dict[str, str | None]) 
         lines += ["  markers:", f"    condition: {_quoted(by)}", "    against_rest: true"]
     else:
         factor = factors[condition]
-        reference, check = _reference(
-            factor, groups.get(condition) or list(factor.categories), condition, chosen["reference"]
-        )
+        reference, check = _reference(factor, groups[condition], condition, chosen["reference"])
         checks += check
-        for number, test in enumerate(
-            level for level in groups.get(condition) or factor.categories if level != reference
-        ):
+        for number, test in enumerate(level for level in groups[condition] if level != reference):
             name = _folder(f"{test}_vs_{reference}", f"comparison_{number + 1}")
             name += f"_{number + 1}" * any(line.casefold() == f"  {_quoted(name)}:".casefold() for line in lines)
             lines += [f"  {_quoted(name)}:", f"    condition: {_quoted(condition)}", f"    test: {_quoted(test)}"]
@@ -95,7 +95,7 @@ def starter_config(path: Path, reading: Reading, chosen: dict[str, str | None]) 
 
     data = {"samples" if is_sheet(path) else "path": str(path.resolve())} | reading.model_dump(exclude_defaults=True)
     head = [
-        "# Run it with `donorwise run THIS_FILE`. docs/config.md lists every key.",
+        "# Run it with `donorwise run THIS_FILE`. docs/config-reference.md lists every key.",
         *(f"# CHECK: {text}" for text in checks),
     ]
     head += [

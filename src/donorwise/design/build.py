@@ -9,7 +9,7 @@ from donorwise.config.analysis import Columns, Comparison
 from donorwise.design.algebra import codes, first_members, indicators
 from donorwise.design.checks import require_one_testable
 from donorwise.design.design import Design
-from donorwise.design.groups import Groups, against_rest, find_groups
+from donorwise.design.groups import Groups, against_rest, find_groups, halved
 from donorwise.errors import InputError, listing
 from donorwise.limits import MAX_SAMPLES, require_at_most
 from donorwise.notes import note, notes_about
@@ -24,7 +24,7 @@ def build_designs(obs: pd.DataFrame, cells: pd.DataFrame, columns: Columns, comp
     """`cells` is QC's table. Raises an `InputError` unless some cell type can be tested."""
     donor = labels(obs, columns.donor, "donor")
     inside, passed = in_subset(obs, comparison.subset), (cells["removed"] == "").to_numpy()
-    groups = find_groups(obs, comparison, donor, inside & passed)
+    groups = find_groups(obs, comparison, inside & passed)
     cell_type = _optional_labels(obs, comparison.by, "by", "all")
     batch = _optional_labels(obs, columns.batch, "batch", "")
     sample = _optional_labels(obs, columns.sample, "sample", "")
@@ -37,7 +37,8 @@ def build_designs(obs: pd.DataFrame, cells: pd.DataFrame, columns: Columns, comp
     library = cells["library_size"].to_numpy(float)
 
     def design(name: str, rows: np.ndarray, groups: Groups) -> Design:
-        cell_sample = codes(donor.codes[rows], groups.level.codes[rows], batch.codes[rows], sample.codes[rows])
+        factors = [donor.codes, groups.level.codes, batch.codes, sample.codes, groups.step]
+        cell_sample = codes(*(factor[rows] for factor in factors if factor is not None))
         first = rows[first_members(cell_sample)]
         require_at_most(len(first), MAX_SAMPLES, f"samples in {name!r}", "Check `donor`, `batch` and `sample`.")
         matrix, names = _covariate_matrix(covariates, rows)
@@ -70,13 +71,14 @@ def build_designs(obs: pd.DataFrame, cells: pd.DataFrame, columns: Columns, comp
     for level, own in against_rest(groups, comparison, compared) if comparison.against_rest else [("", groups)]:
         expected = _donor_levels(donor, own.level, inside & groups.takes_part)
         for name, members in cell_types.items():
-            name, rows = (
-                ": ".join(filter(None, [name if comparison.by or not level else "", level])),
-                members[compared[members]],
-            )
-            designs.append(design(name, rows, own))
+            name = f"{name}: {level}" if comparison.by and level else level or name
+            rows = members[compared[members]]
             with notes_about(name):
-                _list_absent(expected - _donor_levels(donor, own.level, rows))
+                if comparison.continuous:
+                    designs.append(design(name, *halved(own, donor.codes, rows, comparison.condition)))
+                else:
+                    designs.append(design(name, rows, own))
+                    _list_absent(expected - _donor_levels(donor, own.level, rows))
     require_one_testable(designs)
     return designs
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from donorwise.design.algebra import centre_within, independent_columns, is_nested, n_levels
+from donorwise.design.algebra import centre_within, independent_columns, indicators, is_nested, n_levels
 from donorwise.design.design import Design
 from donorwise.errors import InputError, Untestable, listing
 from donorwise.notes import collect_notes, note
@@ -27,6 +27,8 @@ def check_design(design: Design) -> None:
     batches_by_group = [n_levels(design.batch[design.tested == value]) for value in np.unique(design.tested)]
     if min(batches_by_group) == 1 and is_nested(design.batch, design.tested) and len(batches_by_group) == 2:
         raise confounded(design, [design.batch_column])
+    if design.has_terms:
+        _check_within_donors(design)
     if design.covariate_names.size:
         adjustable(design, *row_nuisance(design), design.tested[design.rows])
     return None
@@ -43,6 +45,17 @@ def row_nuisance(design: Design) -> tuple[np.ndarray, np.ndarray]:
     """The main effects and the covariates of the design's `rows`, and their names."""
     main = design.terms[design.rows, :-1]
     return np.hstack([main, design.row_covariates]), np.append([MAIN_EFFECT] * main.shape[1], design.covariate_names)
+
+
+def _check_within_donors(design: Design) -> None:
+    """What varies within donors must not follow from their batches and covariates, before time points are pooled."""
+    rows, donor = design.rows, design.donor[design.rows]
+    columns, names = row_nuisance(design)
+    if independent_columns(centre_within(design.terms[rows], donor))[-1]:
+        batches = indicators(design.batch)[rows]
+        names = np.append(names, [design.batch_column] * batches.shape[1])
+        with collect_notes():
+            adjustable(design, np.hstack([columns, batches]), names, design.tested[rows], donor)
 
 
 def _check_any_pair(design: Design) -> None:
@@ -95,7 +108,7 @@ def adjustable(
     kept = independent_columns(model)
     if not kept[-1]:
         weights = np.linalg.lstsq(model[:, :-1][:, kept[:-1]], model[:, -1])[0]
-        raise confounded(design, list(dict.fromkeys(names[kept[:-1]][np.abs(weights) > 1e-6])))
+        raise confounded(design, list(dict.fromkeys(names[kept[:-1]][np.abs(weights) > 1e-6])) or ["the donor"])
     if redundant := [
         name for name in dict.fromkeys(names) if name != MAIN_EFFECT and not kept[:-1][names == name].any()
     ]:

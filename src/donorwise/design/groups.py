@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from donorwise.read.labels import column, has_level, labels, numbers
 
 MAX_LEVELS = 12  # of an any-difference test, which fits every pair
 MAX_AGAINST_REST = 200
+_MOST_STEPS = 20  # into which a donor's values are binned
 _MOSTLY_BETWEEN = 0.75  # share of a continuous condition's variance that lies between donors
 
 
@@ -24,7 +26,8 @@ class Groups:
     left_out: dict[str, np.ndarray]  # by reason
     level: pd.Categorical  # cells of different levels never share a sample
     is_test: np.ndarray
-    value: np.ndarray | None = None  # of a continuous condition
+    value: np.ndarray | None = None  # of a continuous condition, whose sides `halved` finds
+    step: np.ndarray | None = None  # which of its donor's values that is
     modifier: np.ndarray | None = None  # whether it is in an interaction's test level
 
     @property
@@ -32,10 +35,17 @@ class Groups:
         return ~np.any(list(self.left_out.values()), axis=0)
 
 
-def find_groups(obs: pd.DataFrame, comparison: Comparison, donor: pd.Categorical, kept: np.ndarray) -> Groups:
+def find_groups(obs: pd.DataFrame, comparison: Comparison, kept: np.ndarray) -> Groups:
     """`kept` marks the cells that may take part."""
     if comparison.continuous:
-        groups = _continuous(numbers(obs, comparison.condition, "condition"), comparison.condition, donor, kept)
+        x, name, unknown = (
+            numbers(obs, comparison.condition, "condition"),
+            comparison.condition,
+            np.zeros(len(obs), bool),
+        )
+        groups = Groups(
+            {f"with a blank {name!r}": np.isnan(x)}, _sides(unknown, f"lower {name}", f"higher {name}"), unknown, x
+        )
     elif comparison.any_difference or comparison.against_rest:
         groups = _each_level(labels(obs, comparison.condition, "condition"), comparison, kept)
     else:
@@ -91,25 +101,37 @@ def _each_level(condition: pd.Categorical, comparison: Comparison, kept: np.ndar
     return Groups(left_out, condition, condition.codes > 0)
 
 
-def _continuous(x: np.ndarray, name: str, donor: pd.Categorical, kept: np.ndarray) -> Groups:
-    """Where it varies within donors, each donor's lower values are set against its higher ones.
+def halved(groups: Groups, donor: np.ndarray, rows: np.ndarray, name: str) -> tuple[np.ndarray, Groups]:
+    """The `rows` of a cell type that bear on a slope in `name`, and their groups.
 
-    So a donor gives one slope, however many time points it has, and the test rests on how the donors' slopes agree.
+    Where it varies within donors, each donor's lower values are set against its higher ones. So a donor gives one
+    slope, however many time points it has, and the test rests on how the donors' slopes agree.
     """
-    known = pd.DataFrame({"donor": donor.codes, "x": x})[kept & ~np.isnan(x)].drop_duplicates()
-    if not len(known):
-        raise InputError(f"The column {name!r} is blank in all cells that take part. Fill it in.")
+    assert groups.value is not None
+    cells = pd.DataFrame({"donor": donor[rows], "x": groups.value[rows]})
+    known = cells.drop_duplicates()
     by_donor = known.groupby("donor")["x"]
-    middle, has_several = (each.reindex(donor.codes).to_numpy() for each in (by_donor.mean(), by_donor.size() > 1))
-    left_out = {f"with a blank {name!r}": np.isnan(x)}
-    within = known["x"] - by_donor.transform("mean")
-    if within.var(ddof=0) > (1 - _MOSTLY_BETWEEN) * known["x"].var(ddof=0):
-        is_middle = (np.abs(x - middle) < 1e-9 * np.ptp(known["x"])) & (has_several == 1)
-        left_out[f"at their donor's middle {name!r}, which says nothing of a slope"] = is_middle
-        is_test = x > middle + 1e-9 * np.ptp(known["x"])
+    x, middle = cells["x"].to_numpy(), cells["donor"].map(by_donor.mean()).to_numpy()
+    if (known["x"] - by_donor.transform("mean")).var(ddof=0) > (1 - _MOSTLY_BETWEEN) * known["x"].var(ddof=0):
+        side = np.sign(np.round((x - middle) / np.ptp(x), 9))
+        kept = (side != 0) | (cells["donor"].map(by_donor.size()).to_numpy() == 1)
+        if not kept.all():
+            note(f"Left out: {(~kept).sum():,} cells at their donor's middle {name!r}, which says nothing of a slope.")
+        rank = cells.groupby("donor")["x"].rank(method="dense")
+        step = np.ceil(rank * np.minimum(_MOST_STEPS / rank.groupby(cells["donor"]).transform("max"), 1))
+        is_test = side > 0
     else:
         if by_donor.size().max() > 1:
             note(f"{name!r} varies little within donors, so each donor's mean is used.")
-        x, means = middle, by_donor.mean()
+        x, means, step, kept = middle, by_donor.mean(), 0, np.ones(len(rows), dtype=bool)
         is_test = x > min(means.median(), means[means < means.max()].max()) if means.nunique() > 1 else x > np.inf
-    return Groups(left_out, _sides(is_test, f"lower {name}", f"higher {name}"), is_test, value=x)
+
+    def spread(values: Any, dtype: type) -> np.ndarray:
+        everywhere: np.ndarray = np.zeros(len(donor), dtype)
+        everywhere[rows] = values
+        return everywhere
+
+    is_test = spread(is_test, bool)
+    code = is_test * 1 if groups.modifier is None else 2 * is_test + groups.modifier
+    level = pd.Categorical.from_codes(code, groups.level.categories)
+    return rows[kept], replace(groups, level=level, is_test=is_test, value=spread(x, float), step=spread(step, int))

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from donorwise.design.algebra import centre_within, codes, independent_columns, is_nested, n_levels
-from donorwise.design.checks import adjustable, row_nuisance
+from donorwise.design.checks import MAIN_EFFECT, adjustable, row_nuisance
 from donorwise.design.design import Design
 from donorwise.design.units import Units, all_units, estimable, fixed_effect_units, pairs_or_singles
 from donorwise.errors import Untestable
@@ -34,8 +34,14 @@ def mixed_model(design: Design, random: Sequence[str]) -> MixedModel:
             "too_few_cells", "a model of cells needs two in the average sample. Use a method on donors' totals."
         )
     rows = design.rows
-    covariates = adjustable(design, *row_nuisance(design), design.tested[rows])
-    fixed = np.column_stack([np.ones(len(rows)), covariates, design.tested[rows]])
+    # There are no random slopes, so a slope is tested between each donor's lower and higher values alone.
+    course = centre_within(design.terms, codes(design.donor, design.level))[rows]
+    tested = design.tested[rows] - course[:, -1:].sum(axis=1)
+    columns, names = row_nuisance(design)
+    covariates = adjustable(
+        design, np.hstack([course, columns]), np.append([MAIN_EFFECT] * course.shape[1], names), tested
+    )
+    fixed = np.column_stack([np.ones(len(rows)), covariates, tested])
 
     nested, crossed = arrange(_random_terms(design, random))
     exact = not crossed and not design.has_terms and _is_even(design, nested)

@@ -203,14 +203,13 @@ def _units_for_terms(design: Design, units: Units) -> Units:
 
 def _within_donors(design: Design, units: Units) -> Units:
     donor, modifier = codes(units.donor), design.modifier[units.first_samples]
-    stratum = donor
-    if not is_nested(donor, modifier) and not is_nested(donor, units.is_test):
-        # Each donor has its own level under each modifier and its own response, so it gives one interaction.
-        stratum = codes(donor, modifier)
-        if donor.max() < _MOST_OWN_RESPONSES:
-            responses = indicators(donor) * units.nuisance[:, :1]
-            names = np.append(units.nuisance_names, [MAIN_EFFECT] * responses.shape[1])
-            units = replace(units, nuisance=np.hstack([units.nuisance, responses]), nuisance_names=names)
+    # A donor in all four levels has its own mean under each modifier and its own response: it gives one interaction.
+    is_crossed = np.bincount(donor)[donor] == 4
+    stratum = codes(donor, modifier & is_crossed)
+    if 0 < is_crossed.sum() // 4 <= _MOST_OWN_RESPONSES:
+        responses = indicators(donor)[:, np.unique(donor[is_crossed])] * units.nuisance[:, :1]
+        names = np.append(units.nuisance_names, [MAIN_EFFECT] * responses.shape[1])
+        units = replace(units, nuisance=np.hstack([units.nuisance, responses]), nuisance_names=names)
     if not (has_partner := np.bincount(stratum)[stratum] > 1).any():
         raise Untestable("too_few_samples", "no donor has two samples.")
     return replace(units, donor=stratum).take(has_partner)

@@ -42,7 +42,11 @@ def pseudobulk(sums: Sums, design: Design, units: Units, cell_sizes: np.ndarray)
     by_cell = design.has_cell_covariates
     unit = units.of_sample[design.rows]
     rows = np.argsort(unit, kind="stable")[(unit < 0).sum() :]
-    unit, columns = unit[rows], units.inner[rows]
+    # A slope's own course within units is fitted too, or a batch that follows it would take it; but it is not removed.
+    unit, n_inner = unit[rows], units.inner.shape[1]
+    course = centre_within(design.terms[design.rows][rows], unit)
+    columns = np.hstack([units.inner[rows], course[:, np.abs(course).max(axis=0, initial=0) > 1e-9]])
+    is_removed = np.arange(columns.shape[1]) < n_inner
     size = (cell_sizes if by_cell else design.sum_cells(cell_sizes))[rows]
     model, starts, centred = CountModel(unit, columns, np.log(size)), first_members(unit), centre_within(columns, unit)
 
@@ -51,14 +55,14 @@ def pseudobulk(sums: Sums, design: Design, units: Units, cell_sizes: np.ndarray)
 
     # The fit's error shifts the effect by as much as the groups' mixes differ.
     mixes = unit_means(columns.T).T
-    imbalance = np.linalg.lstsq(units.model_matrix(), mixes)[0][-1]
+    imbalance = np.linalg.lstsq(units.model_matrix(), mixes)[0][-1] * is_removed
     spread = (columns - mixes[unit]).T * size @ (columns - mixes[unit]) / size.sum()
     leverage = imbalance @ np.linalg.pinv(spread, rcond=1e-10) @ imbalance
     residual_df = len(rows) - len(starts) - np.linalg.matrix_rank(spread)
     for genes, y in sums.dense_blocks(by_cell):
         y = y[:, rows]
         log_mean = model.log_means(y, np.zeros(y.shape))
-        slopes = np.linalg.lstsq(centred, centre_within((log_mean - model.offset).T, unit))[0]
+        slopes = np.linalg.lstsq(centred, centre_within((log_mean - model.offset).T, unit))[0] * is_removed[:, None]
         level = np.exp(np.clip((columns - columns.mean(axis=0)) @ slopes, -50, 50).T)
         overall = level @ size / size.sum()
         scaling[genes] = np.clip(overall[:, None] / unit_means(level), 1 / _MOST_SCALING, _MOST_SCALING)

@@ -120,7 +120,6 @@ METHODS = {
             "muscat: a linear mixed model of each cell's sctransform residual",
             "mean Pearson residuals; it is their difference, not a log ratio",
             each.MmVstOptions,
-            takes_terms=True,
             citation="Crowell et al., Nature Communications, 2020",
         ),
         Method(

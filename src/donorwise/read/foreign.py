@@ -1,12 +1,13 @@
 """Formats that are loaded whole, each by its ecosystem's reader."""
 
+import glob
 from pathlib import Path
 
 import anndata
 import h5py
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import io, sparse
 
 from donorwise.errors import InputError, listing
 from donorwise.limits import require_memory
@@ -45,16 +46,26 @@ def read_foreign(path: Path, kind: str, layer: str | None, cells: pd.Index | Non
 
 
 def _cell_ranger_folder(path: Path) -> anndata.AnnData:
-    import scanpy
-
-    patterns = [path.name] if path.is_file() else [f"{place}*matrix.mtx*" for place in _MATRICES]
+    """Any version's, or STARsolo's or GEO's, which differ in the files' prefix and compression."""
+    patterns = [glob.escape(path.name)] if path.is_file() else [f"{place}*matrix.mtx*" for place in _MATRICES]
     folder = path.parent if path.is_file() else path
     found = next((matches for pattern in patterns if (matches := sorted(folder.glob(pattern)))), [])
     if len(found) != 1:
         held = f"several matrices, {listing(each.relative_to(folder) for each in found)}" if found else "no matrix.mtx"
         raise InputError(f"{path} holds {held}. Name one Cell Ranger matrix, or list several in a sample sheet.")
-    prefix = found[0].name.partition("matrix.mtx")[0]
-    return scanpy.read_10x_mtx(found[0].parent, make_unique=False, gex_only=False, prefix=prefix)
+    (matrix,) = found
+    if matrix.parent.name.startswith("raw"):
+        note("A raw matrix holds empty droplets too: set `qc.min_counts`, or name the filtered one.")
+
+    def beside(*names: str) -> pd.DataFrame:
+        stem = matrix.name.partition("matrix.mtx")[0]
+        files = [matrix.with_name(f"{stem}{name}.tsv{ending}") for name in names for ending in (".gz", "")]
+        file = next((file for file in files if file.exists()), files[0])
+        return pd.read_csv(file, sep="\t", header=None, dtype=str, keep_default_na=False)
+
+    features = beside("features", "genes").rename(columns={0: "gene_ids", 2: "feature_types"})
+    var = features.filter(["gene_ids", "feature_types"]).set_axis(features.get(1, features["gene_ids"]).to_numpy())
+    return anndata.AnnData(io.mmread(matrix).T.tocsr(), pd.DataFrame(index=beside("barcodes")[0].to_numpy()), var)
 
 
 def _cell_ranger_h5(path: Path, genome: str | None) -> anndata.AnnData:

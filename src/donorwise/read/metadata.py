@@ -13,7 +13,7 @@ from donorwise.notes import note
 from donorwise.read.labels import labels
 from donorwise.read.tables import Grid, read_grid
 
-_MISSING = {"", "na", "n/a", "nan", "#n/a", "null", "none", "-"}  # among numbers; in other columns they are labels
+_MISSING = {"", "na", "n/a", "nan", "#n/a", "<na>", "null"}
 _NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)([.,]\d+)?|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -28,17 +28,26 @@ def as_frame(grid: Grid, path: Path) -> pd.DataFrame:
     return table
 
 
-def typed(text: pd.Series) -> pd.Series:
+def typed(text: pd.Series, is_by_cell: bool = False) -> pd.Series:
     """Numbers where all are numbers, and otherwise labels, each in the letter case that it mostly has."""
     values = [value for value in text.unique() if value.lower() not in _MISSING]
     if values and all(map(_NUMBER.fullmatch, values)):
         numbers = {value: float(value.replace(",", ".")) for value in values}
         if any(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", value) for value in values):
             return text.astype("category")  # a thousands mark or a decimal one: an error names it, if it is used so
-        if len(set(numbers.values())) == len(values) and max(map(abs, numbers.values())) < 2**53:
+        if (
+            len(set(numbers.values())) == len({re.sub(r"[.,]0+$", "", value) for value in values})
+            and max(map(abs, numbers.values())) < 2**53
+        ):
             return text.map(numbers).astype(float)
+    if marks := [value for value in text.unique() if value and value.lower() in _MISSING]:
+        # Among cells it is how R writes a blank; a donor or a sample may well be called so.
+        meaning = "blank" if is_by_cell else "a label; for a blank, write nothing"
+        note(f"In {text.name!r}, {listing(marks)} is read as {meaning}.")
+        text = text.mask(text.isin(marks), "") if is_by_cell else text
     usual = {value.casefold(): value for value in text.value_counts().index[::-1]}
-    if len(usual) < text.nunique():
+    is_genotype = any(re.fullmatch(r"(.)/?\1", value) for value in usual)  # AA is not Aa
+    if len(usual) < text.nunique() and not is_genotype:
         other = sorted(set(text) - set(usual.values()))
         note(f"In {text.name!r}, {listing(other)} is read as {listing(usual[value.casefold()] for value in other)}.")
         text = text.str.casefold().map(usual)
@@ -49,13 +58,16 @@ def with_metadata(obs: pd.DataFrame, metadata: Metadata) -> pd.DataFrame:
     path = Path(metadata.path)
     table = as_frame(read_grid(path), path)
     keys = _keys(obs, table, metadata.by, path)
-    ours, theirs = (
-        pd.MultiIndex.from_arrays([_ids(obs, name) for name in keys.values()]),
-        pd.MultiIndex.from_frame(table[list(keys)]),
-    )
-    if not ours.isin(theirs).all() and _folded(ours).nunique() == ours.nunique():
-        ours, theirs = _folded(ours), _folded(theirs)
-    wanted = theirs.isin(ours) & ~table.duplicated().to_numpy()
+    ours, theirs = _matched(obs, table, keys)
+    is_known = theirs.isin(ours)
+    for name in keys if len(keys) > 1 and not metadata.by and not is_known.all() else ():
+        some, own = _matched(obs, table, {name: keys[name]})
+        if own.is_unique and (differs := own.isin(some) & ~is_known).any():
+            raise InputError(
+                f"Line {table.index[differs][0]} of {path} has a {name!r} of the data, but disagrees with it in "
+                f"{listing(set(keys) - {name})}. Correct it or, to replace the data's labels, set `by: {name}`."
+            )
+    wanted = is_known & ~table.duplicated().to_numpy()
     table, theirs = table[wanted], theirs[wanted]
     if not len(table):
         raise InputError(
@@ -77,7 +89,19 @@ def with_metadata(obs: pd.DataFrame, metadata: Metadata) -> pd.DataFrame:
     new = [name for name in table if name not in keys]
     if replaced := [name for name in new if name in obs]:
         note(f"{path.name} replaces the data's own {listing(replaced)}.")
-    return obs.assign(**{name: typed(table[name]).array.take(row, allow_fill=True) for name in new})
+    is_by_cell = None in keys.values() or "barcode" in keys.values()
+    return obs.assign(**{name: typed(table[name], is_by_cell).array.take(row, allow_fill=True) for name in new})
+
+
+def _matched(
+    obs: pd.DataFrame, table: pd.DataFrame, keys: dict[str, str | None]
+) -> tuple[pd.MultiIndex, pd.MultiIndex]:
+    """The cells' ids and the rows', spelled alike."""
+    ours = pd.MultiIndex.from_arrays([_ids(obs, name) for name in keys.values()])
+    theirs = pd.MultiIndex.from_frame(table[list(keys)])
+    if not ours.isin(theirs).all() and _folded(ours).nunique() == ours.nunique():
+        return _folded(ours), _folded(theirs)
+    return ours, theirs
 
 
 def cell_ids(metadata: Sequence[Metadata]) -> pd.Index:
@@ -119,7 +143,4 @@ def _keys(obs: pd.DataFrame, table: pd.DataFrame, by: list[str], path: Path) -> 
             f"{path} has no column of the data's cell names, such as {obs.index[0]!r}, and none called as one of the "
             f"data's: {listing(obs)}. Rename the column of ids."
         )
-    rows, names = table.drop_duplicates(), list(shared)
-    rows = rows[(rows != "").sum(axis=1) > 1]  # not a footnote
-    tries = [[name] for name in names] + [names[:n] for n in range(2, len(names) + 1)]
-    return {name: shared[name] for name in next((t for t in tries if not rows.duplicated(t).any()), names[:1])}
+    return shared

@@ -90,6 +90,8 @@ def _labelled(tables: list[pd.DataFrame], sheet: Sheet, path: Path) -> pd.DataFr
     row = np.repeat(np.arange(len(rows)), [len(table) for table in tables])
     obs = pd.concat(tables)
     added = {"barcode": obs.index, "sample": pd.Categorical(samples).take(row)}
+    if replaced := [name for name in rows if name in obs]:
+        note(f"{path.name} replaces the files' own {listing(replaced)}.")
     obs = obs.assign(**{name: values for name, values in added.items() if name not in obs})
     obs = obs.assign(**{name: typed(rows[name]).array.take(row) for name in rows if name != sheet.path_column})
     return obs.set_axis(samples.to_numpy()[row] + "_" + obs.index.to_numpy(object))

@@ -36,12 +36,18 @@ def _seurat(stored: Any) -> anndata.AnnData:
     if hasattr(assay, "counts"):
         adata = _matrix(assay.counts)
     else:  # version 5, which may split the cells over several layers
-        layers = [layer for layer in assay.layers if layer.split(".")[0] == "counts"]
+        layers = (
+            ["counts"] if "counts" in assay.layers else [name for name in assay.layers if name.startswith("counts.")]
+        )
         parts = [
             _matrix(assay.layers[layer], _members(assay.features, layer), _members(assay.cells, layer))
             for layer in layers
         ]
-        adata = anndata.concat(parts, join="outer")  # Seurat drops a layer's undetected genes
+        adata = anndata.concat(parts, join="outer")  # as Seurat's JoinLayers does
+        if any(part.n_vars < adata.n_vars for part in parts):
+            note(
+                "Some of the object's layers lack genes, which count as 0 there. Check that they were not filtered out."
+            )
     adata.obs = vars(stored)["meta.data"].rename(index=str, columns=str).loc[adata.obs_names]
     return adata
 
@@ -60,6 +66,7 @@ def _single_cell_experiment(stored: Any) -> anndata.AnnData:
         getattr(genes, "NAMES", genes),
         stored.colData.rownames,
     )
+    adata.layers.update({str(name): _matrix(values).X for name, values in assays.items()})
     for table, frame in ((adata.obs, stored.colData), (adata.var, (ranges or stored).elementMetadata)):
         for name, values in dict(frame.listData).items():
             if np.shape(values) == (len(table),):

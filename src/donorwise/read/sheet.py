@@ -37,6 +37,7 @@ def read_sheet(path: Path) -> Sheet:
         if not row[at] or not file.exists():
             cause = f"there is no file {file}" if row[at] else f"{grid.header[at]!r} is blank"
             raise InputError(f"Line {line} of {path}: {cause}. Paths start from the sheet's folder.")
+        file = file.parent if file.name.startswith("matrix.mtx") else file
         if files.setdefault(file, line) != line:
             raise InputError(f"Lines {files[file]} and {line} of {path} name the same file. Remove one.")
     return Sheet(list(files), grid, grid.header[at])

@@ -2,31 +2,39 @@
 
 import fcntl
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
 from donorwise.errors import InputError
 
 PARTIAL = ".partial-"  # starts the name of a folder that holds a file still being written
-_held: dict[Path, IO[str]] = {}
+_LOCK = ".lock"
+_held: list[IO[str]] = []
 
 
-def claim(folder: Path) -> bool:
-    """Hold `folder` until this process ends, however it ends. False if the file system has no such locks."""
-    if folder.resolve() in _held:
-        return True
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = (folder / ".lock").open("a")
-    except OSError as error:
-        raise InputError(f"Can't write to {folder}: {error.strerror}. Choose another `outdir`.") from None
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise InputError(f"Another run is writing to {folder}. Wait for it, or choose another `outdir`.") from None
-    except OSError:
-        return False
-    _held[folder.resolve()] = lock
-    for leftover in list(folder.rglob(f"{PARTIAL}*")):
-        shutil.rmtree(leftover, ignore_errors=True)
-    return True
+def claim(folders: Sequence[Path]) -> None:
+    """Hold the folders until this process ends, however it ends, and clear away what a killed run left."""
+    for folder in folders:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            _held.append((folder / _LOCK).open("a"))
+        except OSError as error:
+            raise InputError(f"Can't write to {folder}: {error.strerror}. Choose another `outdir`.") from None
+        try:
+            fcntl.flock(_held[-1], fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"Another run is writing to {folder}. Wait for it, or choose another `outdir`.") from None
+        except OSError:  # the file system has no such locks, so Snakemake's must do
+            (folder / _LOCK).unlink()
+        for leftover in list(folder.rglob(f"{PARTIAL}*")):
+            shutil.rmtree(leftover, ignore_errors=True)
+
+
+def drop_snakemake_locks(folders: Sequence[Path]) -> None:
+    """Where `claim` guards a folder. Snakemake's locks outlive a killed run, and miss one from another directory."""
+    guarded = [f"{folder}/" for folder in folders if (folder / _LOCK).exists()]
+    for lock in Path(".snakemake", "locks").glob("*.output.lock"):
+        if any(folder in lock.read_text(errors="replace") for folder in guarded):
+            for name in (lock.name, lock.name.replace("output", "input")):
+                lock.with_name(name).unlink(missing_ok=True)
