@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 import donorwise
+from donorwise.config.simulation import Simulation
+from donorwise.simulate.study import simulate_study
 from donorwise.solvers.negative_binomial import CountModel
 from donorwise.solvers.shrinkage import shrink
 
@@ -151,3 +153,13 @@ def test_what_edger_and_deseq2_agree_on_survives(kang, design):
     ours = donorwise.de(cells[:, edger.index], **KANG, min_detection=0).set_index("gene").loc[agreed.index]
     assert len(agreed) > 150
     assert (ours["is_de"] & (ours["log2fc"] * agreed["logFC"] > 0)).mean() >= 0.95
+
+
+def test_a_gene_that_some_skewed_donors_lose_is_no_finding():
+    settings = {"population": True, "donors": 10, "paired": False, "cell_types": 1, "genes": 1500, "planted": 0}
+    cells = simulate_study(Simulation.parse(settings | {"splat": {"library_location": 10}}), 0)
+    counts, donor = cells.X.toarray(), cells.obs["donor"].str[5:].astype(int).to_numpy()
+    for gene, kept in enumerate([1, 3, 5, 7, 9] * 4):  # one control donor keeps each, and all treated ones
+        counts[:, gene] = np.random.default_rng(gene).poisson(20 * (gene + 1) * ((donor % 2 == 0) | (donor == kept)))
+    table = donorwise.de(anndata.AnnData(counts, cells.obs), "condition", "treated", "control", "donor")
+    assert table["pvalue"][:20].min() > 1e-4

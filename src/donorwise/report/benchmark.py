@@ -18,6 +18,9 @@ _GRIDS = ("average_precision", "paper_auprc", "fdr_padj", "null_below_0.05")
 def write_benchmark_report(files: BenchmarkFiles, benchmark: Benchmark, seed: int) -> None:
     tables = {name: read_table(files.table(name)) for name in (*BENCHMARK_TABLES, "cells", "runtime")}
     methods, summary = list(benchmark.methods), tables["summary"]
+    # Genes outside a list of known ones may well change too, so they tell nothing of calibration.
+    is_partial = summary["scenario"].isin([name for name, own in benchmark.scenarios.items() if own.truth])
+    summary.loc[is_partial, summary.columns.str.match("fdr_|null_")] = float("nan")
     with atomic(files.figures) as folder:
         folder.mkdir()
         gallery = Gallery(folder)

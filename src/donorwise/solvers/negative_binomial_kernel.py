@@ -211,7 +211,8 @@ def profile_genes(
         full_beta.fill(0)
         null_beta.fill(0)
         for knot, variance in enumerate(variances):
-            if knot >= 3 and likelihood[gene, knot - 2] < likelihood[gene, knot - 3] - _HOPELESS:
+            # With a skew, which grows with the variance, the likelihood can dip before its peak.
+            if not layout.skew and knot >= 3 and likelihood[gene, knot - 2] < likelihood[gene, knot - 3] - _HOPELESS:
                 # Far past the peak the curves are nearly straight, and matter only for how tiny a tiny p is.
                 likelihood[gene, knot] = 2 * likelihood[gene, knot - 1] - likelihood[gene, knot - 2]
                 growth = effect_variance[gene, knot - 1] / effect_variance[gene, knot - 2]

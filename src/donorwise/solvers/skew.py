@@ -36,7 +36,12 @@ def with_best_skew(model: CountModel, variance: float, counts: np.ndarray, cell_
         if np.median(np.nan_to_num(found - reached)) <= _CLEAR_GAIN * model.residual_df * (best is model):
             break
         best, reached = candidate, found
-    return model if best is model else _with_bounded_nuisance(best, data[0])
+    if best is model:
+        return model
+    # The offsets came from mean logs, which lost genes drag down: centre the effects again.
+    effects = best.profile(counts[order], cell_dispersion[order], np.array([variance])).effect
+    best = replace(best, offset=best.offset + np.nanmedian(effects) * best.columns[:, -1])
+    return _with_bounded_nuisance(best, data[0])
 
 
 def _with_bounded_nuisance(model: CountModel, counts: np.ndarray) -> CountModel:
