@@ -19,11 +19,11 @@ from threadpoolctl import threadpool_limits
 
 import donorwise
 from donorwise.config.analysis import QC, Columns, Comparison
+from donorwise.describe.variance import anova, mixed_shares
 from donorwise.design.build import build_designs
 from donorwise.qc.filters import screen
 from donorwise.read.source import open_counts
 from donorwise.sums.accumulate import sum_counts
-from donorwise.variance.partition import anova, mixed_shares
 
 from harness import machine, run_r, seconds, threads
 

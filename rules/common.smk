@@ -31,7 +31,7 @@ from donorwise.layout import (
     BenchmarkFiles,
     StudyFiles,
 )
-from donorwise.methods.options import FITTED
+from donorwise.normalize.names import FITTED
 from donorwise.methods.registry import METHODS
 from donorwise.read.formats import STREAMED, TABLES, files_read, format_of, suffix_of
 from donorwise.read.sheet import in_jobs, is_sheet, read_sheet

@@ -1,7 +1,7 @@
+from donorwise.describe.tables import variance_table
 from donorwise.files import read_table, write_table
 from donorwise.normalize.fitted import read_variants
 from donorwise.sums.store import read_sums
-from donorwise.table.describe import variance_table
 
 from _job import job
 

@@ -86,3 +86,7 @@ def test_a_rules_fingerprint_follows_only_the_code_that_it_imports(monkeypatch):
     fingerprint.fingerprint.__wrapped__("fit", "methods/poisson_glmm.py")
     assert {"fit.py", "pql.py", "lmm_kernel.py", "assemble.py"} <= set(read)
     assert not {"deseq2.py", "page.py", "calls.py"} & set(read)
+
+
+def test_a_number_of_cells_that_is_false_is_off_and_not_zero():
+    assert [Options.parse({"enough_cells": value}).enough_cells for value in (False, 0, None)] == [None, 0, 150]

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 
 import anndata
 import numpy as np
@@ -17,7 +18,7 @@ from donorwise.cli import main
 from donorwise.config.data import Reading
 from donorwise.config.file import read_config
 from donorwise.config.whole import Config
-from donorwise.files import read_table
+from donorwise.files import read_table, write_table
 from donorwise.read.labels import labels
 from donorwise.read.source import open_counts
 
@@ -356,3 +357,25 @@ def test_init_takes_the_donors_id_and_refuses_a_condition_of_one_level(cells, tm
     assert (
         "'batch' does not have two groups" in CliRunner().invoke(main, ["init", str(path), "--condition=batch"]).stderr
     )
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_one_column_with_row_names_as_r_writes_it(cells, tmp_path, quote):
+    rows = [["kind"], *cells.obs["type"].items()]
+    text = "".join("\t".join(f"{quote}{field}{quote}" for field in row) + "\n" for row in rows)
+    (tmp_path / "r.tsv").write_text(text)
+    assert_same(de(cells, by="type"), de(cells, by="kind", metadata=tmp_path / "r.tsv"))
+
+
+def test_levels_that_are_whole_floats_are_the_same_in_a_prepared_file(cells, tmp_path):
+    cells.obs["group"] = pd.Categorical(10.0 * (cells.obs["group"] == "stim"))
+    cells.write_h5ad(tmp_path / "a.h5ad")
+    (tmp_path / "sheet.csv").write_text("sample,path\na,a.h5ad\n")
+    assert_same(*(de(tmp_path / name, test="10", reference="0") for name in ("a.h5ad", "sheet.csv")))
+
+
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        write_table(pd.DataFrame({"a": [1]}), pipe)
+        assert (reader.read(), pipe.is_fifo()) == ("a\n1\n", True)

@@ -19,6 +19,7 @@ from donorwise.nulls.assess import assess
 from donorwise.nulls.relabel import cell_split, donor_splits, false_pairs
 from donorwise.nulls.scores import average_precision
 from donorwise.nulls.spike import plant
+from donorwise.nulls.verdict import TOO_FEW
 from donorwise.qc.filters import screen
 from donorwise.read.source import open_counts
 from donorwise.sums.accumulate import sum_counts
@@ -148,3 +149,10 @@ def test_on_kang_the_default_passes_and_glimes_without_the_sample_term_fails(kan
     assert assessed(data, nulls=Nulls()).verdict["verdict"][0] == "calibrated"
     assert assessed(data, "poisson_glmm", nulls=Nulls()).verdict["verdict"][0] == "calibrated"
     assert assessed(data, "poisson_glmm", nulls=Nulls(), random=["donor"]).verdict["verdict"][0] == "miscalibrated"
+
+
+def test_a_method_that_fails_on_every_split_gets_no_pass(monkeypatch):
+    whole, fit = prepared(simulate(PAIRS)), METHODS["edger"].fit
+    monkeypatch.setattr("donorwise.methods.edger.fit", lambda *given: replace(fit(*given), log_p=np.full(40, np.nan)))
+    found = assess(whole, whole, np.ones(40, bool), METHODS["edger"], METHODS["edger"].options(), Nulls(), 0)
+    assert found.verdict["verdict"].item() == TOO_FEW

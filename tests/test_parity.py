@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import donorwise
-from donorwise.table.adjust import benjamini_hochberg
+from donorwise.solvers.adjust import benjamini_hochberg
 
 from helpers import KANG, ROOT, de, needs_shared, reference
 

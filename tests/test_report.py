@@ -15,8 +15,13 @@ import scanpy as sc
 from playwright.sync_api import expect, sync_playwright
 
 import donorwise
+from donorwise.config.study import Study
+from donorwise.enrichment.over_representation import over_representation
+from donorwise.enrichment.ranked import ranked_enrichment
+from donorwise.enrichment.terms import each_tested
 from donorwise.figures.style import png_and_pdf
 from donorwise.files import read_table
+from donorwise.report.paragraph import methods_paragraph
 
 from helpers import de, simulate, succeed, with_columns, write_config
 
@@ -169,3 +174,27 @@ def test_scanpy_reads_and_plots_stored_results(cells, tmp_path, asked):
     assert theirs["scores"].is_monotonic_decreasing
     sc.pl.rank_genes_groups(stored, show=False)
     sc.pl.rank_genes_groups_dotplot(stored, n_genes=3, dendrogram=False, values_to_plot="logfoldchanges", show=False)
+
+
+def test_the_paragraph_says_what_was_left_out_and_what_was_adjusted_for():
+    comparison = {"condition": "group", "test": "stim", "reference": "ctrl", "subset": {"sex": "F"}}
+    study = {"data": {"simulate": {}}, "donor": "donor", "batch": "lane", "comparisons": {"c": comparison}}
+    study |= {"qc": {"max_mito": 0.075, "exclude": {"donor": "d3"}}}
+    for method, adjusts in (("donorwise", True), ("wilcoxon", False)):
+        settings = Study.parse(study | {"methods": [method], "options": {method: {"min_detection": 0.005}}})
+        text = methods_paragraph(settings, {}, 0, False)
+        assert all(words in text for words in ("where sex is F", "donor is d3 were excluded", "0.075", "0.5%"))
+        assert ("included lane" in text) == adjusts
+
+
+def test_a_test_of_several_levels_is_filed_under_none_of_them_and_enriched_without_signs():
+    cells = simulate(effect=2)
+    cells.obs["group"] = cells.obs["group"].mask((cells.obs["group"] == "stim") & (cells.obs["type"] == "A"), "other")
+    table = de(cells, test=["stim", "other"], any_difference=True)
+    donorwise.store(cells, table)
+    assert cells.uns["rank_genes_groups"]["names"].dtype.names == ("all",)
+    sets = {"own": {"up": ("", ["G0", "G1", "G2", "G3"]), "rest": ("", [f"G{n}" for n in range(4, 40)])}}
+    table["log2fc"] *= np.resize([1, -1], len(table))
+    for terms in (over_representation(table, sets, 3, 50), ranked_enrichment(each_tested(table, sets, 3, 5), 0)):
+        assert list(terms.iloc[0][["term", "direction"]]) == ["up", "changed"]
+        assert terms["pvalue"].iloc[0] < 0.01

@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from scipy import integrate, optimize, special, stats
 from statsmodels.stats.multitest import fdrcorrection
 
-from donorwise.design.algebra import codes, indicators
+from donorwise.solvers.adjust import benjamini_hochberg
+from donorwise.solvers.algebra import codes, indicators
 from donorwise.solvers.laplace import fit_laplace
 from donorwise.solvers.lmm import LinearMixedModel
 from donorwise.solvers.lmm_kernel import EXPECTED_DF, ML, REML
 from donorwise.solvers.pql import Strata
 from donorwise.solvers.quadrature import gauss_points
 from donorwise.solvers.tails import log_p_normal, log_p_t
-from donorwise.table.adjust import benjamini_hochberg
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -12,8 +12,8 @@ from donorwise.config.data import Reading
 from donorwise.design.build import build_designs
 from donorwise.design.overview import note_confounders, overview, overview_text
 from donorwise.errors import InputError
-from donorwise.methods.options import FITTED
 from donorwise.methods.registry import DEFAULT_METHODS, find_method
+from donorwise.normalize.names import FITTED
 from donorwise.normalize.study import fit_normalization
 from donorwise.notes import logged_notes
 from donorwise.qc.filters import screen

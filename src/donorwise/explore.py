@@ -9,10 +9,11 @@ import pandas as pd
 
 from donorwise.config.analysis import QC, Columns, Comparison, Seed
 from donorwise.config.stages import Clustering, Normalizing
+from donorwise.describe.tables import variance_table
 from donorwise.design.build import build_designs
-from donorwise.methods.options import FITTED
 from donorwise.normalize.export import normalized_cells
 from donorwise.normalize.fitted import Fitted
+from donorwise.normalize.names import FITTED
 from donorwise.normalize.study import fit_normalization
 from donorwise.notes import logged_notes
 from donorwise.qc.filters import screen
@@ -21,7 +22,6 @@ from donorwise.read.counts import Counts
 from donorwise.read.genes import find_genes
 from donorwise.read.source import Source, open_counts
 from donorwise.sums.accumulate import sum_counts
-from donorwise.table.describe import variance_table
 
 
 def hippo(adata: Source, *, layer: str | None = None, seed: int = 0, **clustering: Any) -> pd.DataFrame:

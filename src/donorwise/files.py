@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from donorwise.workflow.claim import PARTIAL
+from donorwise.paths import PARTIAL
 
 PathLike = str | os.PathLike[str]
 
@@ -25,6 +25,9 @@ _TEXT_COLUMNS = (
 @contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` if the block succeeds."""
+    if Path(path).is_char_device() or Path(path).is_fifo():  # such as /dev/stdout, which must not be replaced
+        yield Path(path)
+        return
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=target.parent, prefix=PARTIAL) as folder:

@@ -6,3 +6,4 @@ PACKAGE = Path(__file__).resolve().parent
 ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
 HUMAN_GO_BP = ROOT / "resources" / "go_bp_human.gmt.gz"
 HUMAN_ENSEMBL = ROOT / "resources" / "ensembl_human.tsv.gz"
+PARTIAL = ".partial-"  # starts the name of a folder that holds a file still being written

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from donorwise.api import settings_of
 from donorwise.config.analysis import QC, Calls
+from donorwise.describe.donors import donor_values, with_components
 from donorwise.design.build import build_designs
 from donorwise.errors import InputError
 from donorwise.figures import cell_types, donors
@@ -15,7 +16,6 @@ from donorwise.qc.filters import screen
 from donorwise.read.genes import find_genes
 from donorwise.read.source import Source, open_counts
 from donorwise.sums.accumulate import sum_counts
-from donorwise.table.donors import donor_values, with_components
 
 
 def volcano(table: pd.DataFrame) -> Figure:

@@ -6,13 +6,15 @@ import pandas as pd
 
 from donorwise.api import settings_of
 from donorwise.errors import InputError
+from donorwise.methods.registry import METHODS
 from donorwise.read.labels import has_level, labels
 
 
 def store(adata: anndata.AnnData, table: pd.DataFrame, key: str = "rank_genes_groups") -> None:
     """Put a table from `donorwise.de` in `adata.uns[key]`. Nothing else of `adata` changes.
 
-    The groups are the levels of `by`, or else those of the condition, each against the other side.
+    The groups are the levels of `by`, or else those of the condition, each against the other side; a question that
+    is not about two groups has the one group `all`.
     Scores are signed -log10 p.
     """
     _, _, comparison = settings_of(table)
@@ -22,7 +24,7 @@ def store(adata: anndata.AnnData, table: pd.DataFrame, key: str = "rank_genes_gr
             "The table has genes that the AnnData lacks. If names repeat, call `var_names_make_unique` first."
         )
     groups = {str(name): own for name, own in table.groupby("cell_type", sort=False) if (own["status"] == "ok").any()}
-    if comparison.by is None and not comparison.against_rest and comparison.test:
+    if comparison.by is None and comparison.is_two_groups and not comparison.against_rest:
         condition = labels(adata.obs, comparison.condition, "condition")
         sides = ((comparison.test, table), (comparison.reference, table.assign(log2fc=-table["log2fc"])))
         groups = {
@@ -46,5 +48,7 @@ def store(adata: anndata.AnnData, table: pd.DataFrame, key: str = "rank_genes_gr
         "reference": "rest" if comparison.against_rest else comparison.label("reference"),
         "method": table.attrs["method"],
         "use_raw": is_raw,
-        "corr_method": "benjamini-hochberg",
+        "corr_method": "bonferroni"
+        if METHODS[table.attrs["method"]].adjustment == "bonferroni"
+        else "benjamini-hochberg",
     }

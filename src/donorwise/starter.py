@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from donorwise.config.base import Level
 from donorwise.config.data import Reading
 from donorwise.design.overview import confounders
 from donorwise.errors import InputError, listing
@@ -15,6 +14,7 @@ from donorwise.read.counts import Counts
 from donorwise.read.labels import has_level, labels, numbers
 from donorwise.read.sheet import is_sheet
 from donorwise.read.source import open_counts
+from donorwise.schema import Level
 
 # Column names, the likeliest first.
 _DONOR = (

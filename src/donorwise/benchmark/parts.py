@@ -11,7 +11,6 @@ from scipy import sparse
 
 from donorwise.config.analysis import Columns, Comparison
 from donorwise.config.benchmark import Scenario
-from donorwise.design.algebra import codes, first_members, is_nested
 from donorwise.design.build import build_designs
 from donorwise.errors import InputError, listing
 from donorwise.files import PathLike
@@ -21,6 +20,7 @@ from donorwise.read.counts import Counts
 from donorwise.read.labels import labels
 from donorwise.read.tables import read_words
 from donorwise.simulate.study import simulate_study
+from donorwise.solvers.algebra import codes, first_members, is_nested
 
 GROUP, LOG_CELLS = "benchmark group", "log cells"
 GROUPS = Comparison(condition=GROUP, test=[True], reference=[False])

@@ -5,10 +5,10 @@ import pandas as pd
 from scipy import sparse, stats
 
 from donorwise.benchmark.parts import Part
-from donorwise.design.algebra import codes
 from donorwise.normalize.features import log_normalized, principal_components, variable_genes
 from donorwise.normalize.summary import even_sample
 from donorwise.read.labels import labels
+from donorwise.solvers.algebra import codes
 from donorwise.solvers.threads import serial_blas
 
 _CELLS, _GENES = 600, 500

@@ -16,10 +16,10 @@ from donorwise.config.benchmark import Entry, Scenario
 from donorwise.design.build import build_designs
 from donorwise.errors import InputError
 from donorwise.files import PathLike, atomic
-from donorwise.methods.options import FITTED
 from donorwise.methods.registry import METHODS
 from donorwise.normalize.features import variable_genes
 from donorwise.normalize.fitted import Fitted
+from donorwise.normalize.names import FITTED
 from donorwise.normalize.study import fit_normalization
 from donorwise.notes import note
 from donorwise.qc.filters import screen

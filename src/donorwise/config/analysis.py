@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from donorwise.config.base import Level, OneOrMore, Section
+from donorwise.schema import Level, OneOrMore, Section
 
 
 class Columns(Section):
@@ -56,6 +56,10 @@ class Comparison(Section):
     def columns(self) -> list[str]:
         names = [self.condition, self.by, self.interaction and self.interaction.column, *self.subset]
         return [name for name in names if isinstance(name, str)]
+
+    @property
+    def is_two_groups(self) -> bool:
+        return not (self.continuous or self.interaction or self.any_difference)
 
     def label(self, side: str) -> str:
         """The name of the `test` or `reference` group."""

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from donorwise.config.base import OneOrMore, Section, folder_names
 from donorwise.config.data import File
 from donorwise.config.simulation import Simulation
 from donorwise.methods.registry import DEFAULT_METHODS, INSTALLED_METHODS, METHODS, find_method
+from donorwise.schema import OneOrMore, Section, folder_names
 
 Size = Annotated[int, Field(ge=50, le=100_000)]
 

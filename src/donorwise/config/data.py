@@ -9,9 +9,9 @@ from pydantic import (
     model_validator,
 )
 
-from donorwise.config.base import OneOrMore, Section, existing_file
 from donorwise.config.simulation import Simulation
 from donorwise.errors import choices, listing
+from donorwise.schema import OneOrMore, Section, existing_file
 
 # Each reader of a published layout, and the files that it needs.
 READERS = {

@@ -7,8 +7,8 @@ from typing import Any, get_args
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from donorwise.config.base import Section
 from donorwise.config.whole import Config
+from donorwise.schema import Section
 
 
 def reference() -> str:

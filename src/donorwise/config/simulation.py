@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
-from donorwise.config.base import Section, existing_file
+from donorwise.schema import Section, existing_file
 
 MAX_VALUES = 10**12
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat
 
-from donorwise.config.base import Level, OneOrMore, Section
-from donorwise.methods.options import Normalization
+from donorwise.normalize.names import Normalization
+from donorwise.schema import Level, OneOrMore, Section
 
 NORMALIZATIONS: list[Normalization] = ["cpm", "lognorm"]
 

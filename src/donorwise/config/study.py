@@ -10,11 +10,11 @@ from pydantic import (
 )
 
 from donorwise.config.analysis import QC, Calls, Columns, Comparison
-from donorwise.config.base import OneOrMore, Section, existing_file, folder_names
 from donorwise.config.data import Data, Url
 from donorwise.config.stages import NORMALIZATIONS, Clustering, Normalizing, is_cluster_column
 from donorwise.errors import listing
 from donorwise.methods.registry import DEFAULT_METHODS, INSTALLED_METHODS, find_method
+from donorwise.schema import OneOrMore, Section, existing_file, folder_names
 
 SHIPPED_GO, CURRENT_GO = "go_bp", "go_bp_current"
 

@@ -5,10 +5,10 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, field_validator, model_validator
 
-from donorwise.config.base import Section, folder_names
 from donorwise.config.benchmark import Benchmark
 from donorwise.config.study import Study
 from donorwise.errors import choices
+from donorwise.schema import Section, folder_names
 
 
 class Config(Section):

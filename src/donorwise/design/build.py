@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from donorwise.config.analysis import Columns, Comparison
-from donorwise.design.algebra import codes, first_members, indicators
 from donorwise.design.checks import require_one_testable
 from donorwise.design.design import Design
 from donorwise.design.groups import Groups, against_rest, find_groups, halved
@@ -14,6 +13,7 @@ from donorwise.errors import InputError, listing
 from donorwise.limits import MAX_SAMPLES, require_at_most
 from donorwise.notes import note, notes_about
 from donorwise.read.labels import column, in_subset, labels, numbers
+from donorwise.solvers.algebra import codes, first_members, indicators
 
 MAX_COVARIATE_LEVELS = 200
 MAX_CELL_TYPES = 1000

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from donorwise.design.algebra import centre_within, independent_columns, indicators, is_nested, n_levels
 from donorwise.design.design import Design
 from donorwise.errors import InputError, Untestable, listing
 from donorwise.notes import collect_notes, note
+from donorwise.solvers.algebra import centre_within, independent_columns, indicators, is_nested, n_levels
 
 MIN_DONORS = 2
 MAIN_EFFECT = "a main effect"
@@ -114,3 +114,11 @@ def adjustable(
     ]:
         note(f"{listing(redundant)} is redundant, being constant or fixed by the other terms, and is left out.")
     return columns[:, kept[:-1]]
+
+
+def has_shared_batches(design: Design) -> bool:
+    """Whether there is a batch to adjust for."""
+    if design.batch_column and is_nested(design.batch, design.donor):
+        note(f"{design.batch_column!r} is redundant, as each batch holds one donor, and is left out.")
+        return False
+    return bool(design.batch_column)

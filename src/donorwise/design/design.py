@@ -50,6 +50,10 @@ class Design:
         return self.terms.shape[1] > 0
 
     @property
+    def is_two_groups(self) -> bool:
+        return not (self.has_terms or self.is_omnibus)
+
+    @property
     def tested(self) -> np.ndarray:
         return self.terms[:, -1] if self.has_terms else self.is_test
 

@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from donorwise.design.algebra import centre_within, codes, independent_columns, is_nested, n_levels
 from donorwise.design.checks import MAIN_EFFECT, adjustable, row_nuisance
 from donorwise.design.design import Design
 from donorwise.design.units import Units, all_units, estimable, fixed_effect_units, pairs_or_singles
 from donorwise.errors import Untestable
 from donorwise.notes import note
+from donorwise.solvers.algebra import centre_within, codes, independent_columns, is_nested, n_levels
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from donorwise.config.analysis import Columns, Comparison
-from donorwise.design.algebra import n_levels
 from donorwise.design.checks import find_problem
 from donorwise.design.design import Design
 from donorwise.errors import listing
 from donorwise.notes import note
+from donorwise.solvers.algebra import n_levels
+
+CONFOUNDED = "is confounded with"  # the report raises a note with these words to a banner
 
 
 def overview(designs: Sequence[Design]) -> pd.DataFrame:
@@ -50,13 +52,13 @@ def overview_text(table: pd.DataFrame) -> str:
 def note_confounders(obs: pd.DataFrame, designs: Sequence[Design], columns: Columns, comparison: Comparison) -> None:
     """Name the columns that the model does not hold, and that change just where the group does."""
     design = max(designs, key=lambda design: len(design.cell_row))
-    if design.has_terms or design.is_omnibus or comparison.against_rest:
+    if not design.is_two_groups or comparison.against_rest:
         return
     named = {columns.donor, columns.batch, columns.sample, *columns.covariates, *comparison.columns}
     others = obs.iloc[design.cell_row, ~obs.columns.isin(named)]
     if found := confounders(others, design.is_test[design.cell_sample], n_levels(design.donor)):
         note(
-            f"{comparison.condition!r} is confounded with {listing(found)}: no level of that is in both groups. "
+            f"{comparison.condition!r} {CONFOUNDED} {listing(found)}: no level of that is in both groups. "
             "Unless it only renames the groups, its effect can't be told from theirs."
         )
 
@@ -80,7 +82,7 @@ def _donors(samples: pd.DataFrame, levels: list[str]) -> list[str]:
 
 
 def _pairing(design: Design) -> str:
-    if not design.is_omnibus and not design.has_terms:
+    if design.is_two_groups:
         return design.pairing
     several = pd.Series(design.level).groupby(design.donor).nunique() > 1
     return "unpaired" if not several.any() else "repeated" if several.all() else "partly repeated"

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from donorwise.design.algebra import centre_within, codes, first_members, indicators, is_nested, n_levels
-from donorwise.design.checks import MAIN_EFFECT, MIN_DONORS, adjustable, check_levels
+from donorwise.design.checks import MAIN_EFFECT, MIN_DONORS, adjustable, check_levels, has_shared_batches
 from donorwise.design.design import Design
 from donorwise.errors import Untestable, listing
 from donorwise.notes import collect_notes, note
+from donorwise.solvers.algebra import centre_within, codes, first_members, indicators, n_levels
 
 _MOSTLY_BETWEEN = 0.75  # share of a term's variance that lies between units
 _MOST_OWN_RESPONSES = 24  # donors; each costs a column, and without it the test is only more cautious
@@ -75,9 +75,7 @@ def all_units(design: Design) -> Units:
     first = first_members(unit)
     rows, names = design.rows, design.covariate_names
     terms = {name: design.row_covariates[:, names == name] for name in dict.fromkeys(names)}
-    if design.batch_column and is_nested(design.batch, design.donor):
-        note(f"{design.batch_column!r} is redundant, as each batch holds one donor, and is left out.")
-    elif design.batch_column:
+    if has_shared_batches(design):
         terms = {design.batch_column: indicators(design.batch)[rows]} | terms
 
     weights = indicators(unit).T * design.library if design.has_terms else None

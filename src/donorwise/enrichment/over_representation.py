@@ -5,7 +5,7 @@ import pandas as pd
 
 from donorwise.enrichment.collections import Collections
 from donorwise.enrichment.terms import Tested, each_tested, folded_into
-from donorwise.table.adjust import benjamini_hochberg
+from donorwise.solvers.adjust import benjamini_hochberg
 
 COLUMNS = [
     *("cell_type", "direction", "collection", "term", "name", "overlap", "set_size", "called", "background"),
@@ -21,11 +21,16 @@ def over_representation(table: pd.DataFrame, collections: Collections, min_size:
     parts = [
         _test(tested, called).assign(cell_type=tested.cell_type, direction=direction, collection=tested.collection)
         for tested in each_tested(table, collections if table["is_de"].any() else {}, min_size, max_size)
-        for direction, sign in (("up", 1), ("down", -1))
-        if len(called := tested.genes[tested.genes["is_de"] & (sign * tested.genes["log2fc"] > 0)])
+        for direction, own in _directions(tested).items()
+        if len(called := tested.genes[tested.genes["is_de"] & own])
     ]
     parts = [part for part in parts if len(part)]
     return pd.concat(parts, ignore_index=True)[COLUMNS] if parts else pd.DataFrame(columns=COLUMNS)
+
+
+def _directions(tested: Tested) -> dict[str, pd.Series]:
+    effect = tested.genes["log2fc"]
+    return {"up": effect > 0, "down": effect < 0} if tested.is_signed else {"changed": effect.notna()}
 
 
 def _test(tested: Tested, called: pd.DataFrame) -> pd.DataFrame:

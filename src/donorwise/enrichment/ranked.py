@@ -13,8 +13,8 @@ from scipy import special
 
 from donorwise.enrichment.terms import Tested, folded_into
 from donorwise.progress import progress
+from donorwise.solvers.adjust import benjamini_hochberg
 from donorwise.solvers.threads import n_threads
-from donorwise.table.adjust import benjamini_hochberg
 
 COLUMNS = [
     "cell_type",
@@ -43,7 +43,7 @@ def ranked_enrichment(each: Iterable[Tested], seed: int) -> pd.DataFrame:
 def _test(tested: Tested, seed: int) -> pd.DataFrame:
     genes = tested.genes.assign(score=-special.ndtri_exp(-np.log(10) * tested.genes["neg_log10_p"] - np.log(2)))
     genes = genes.sort_values("score", ascending=False).drop_duplicates("column")
-    genes = genes.assign(score=genes["score"] * np.sign(genes["log2fc"])).sort_values(
+    genes = genes.assign(score=genes["score"] * (np.sign(genes["log2fc"]) if tested.is_signed else 1)).sort_values(
         ["score", "log2fc"], ascending=False
     )
     members, symbols = tested.members[:, genes["column"].to_numpy()].sorted_indices(), genes["symbol"].to_numpy()
@@ -62,7 +62,7 @@ def _test(tested: Tested, seed: int) -> pd.DataFrame:
     table = table.assign(
         cell_type=tested.cell_type,
         collection=tested.collection,
-        direction=np.where(table["es"] > 0, "up", "down"),
+        direction=np.where(table["es"] > 0, *(("up", "down") if tested.is_signed else ("changed", "unchanged"))),
         set_size=np.diff(members.indptr),
         padj=benjamini_hochberg(table["pvalue"].to_numpy()),
     )

@@ -22,6 +22,11 @@ class Tested(NamedTuple):
     terms: pd.DataFrame  # `term` and `name` of the sets of a valid size
     members: sparse.csr_array  # sets x columns
 
+    @property
+    def is_signed(self) -> bool:
+        """In an any-difference test, each gene's sign is that of another pair of levels."""
+        return "contrast" not in self.genes
+
 
 def each_tested(table: pd.DataFrame, collections: Collections, min_size: int, max_size: int) -> Iterator[Tested]:
     for collection, sets in collections.items():

@@ -16,7 +16,7 @@ def enrichment_dots(terms: pd.DataFrame) -> Figure:
     for ax, (cell_type, sets) in zip(axes, cell_types, strict=True):
         rows, evidence = range(len(sets)), -np.log10(sets["padj"].clip(1e-300))
         area = 10 + 130 * sets["overlap"] / terms["overlap"].max()
-        ax.scatter(evidence, rows, area, np.where(sets["direction"] == "up", UP, DOWN))
+        ax.scatter(evidence, rows, area, np.where(sets["direction"].isin(["up", "changed"]), UP, DOWN))
         ax.set_yticks(rows, [shorten(name, 48) for name in sets["name"]], fontsize=8)
         ax.set(xlabel="-log10 adjusted p", xlim=(0, 1.1 * evidence.max()), ylim=(cell_types.size().max() - 0.4, -0.6))
         ax.grid(axis="y", color="#EEEEEE")

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse, special
 
-from donorwise.design.algebra import centre_within, codes, n_levels
 from donorwise.design.cells import note_ignored
 from donorwise.design.design import Design
 from donorwise.design.units import Units, fixed_effect_units, unadjusted_units
@@ -17,11 +16,12 @@ from donorwise.methods.fit import Fit
 from donorwise.methods.options import BootstrapOptions
 from donorwise.methods.pseudobulk import pseudobulk
 from donorwise.methods.resampling import cell_order, drawn_fit, rounds
-from donorwise.normalize.expression import total_by
 from donorwise.normalize.transforms import TRANSFORMS
+from donorwise.solvers.algebra import centre_within, codes, n_levels
 from donorwise.solvers.draws import count_signs
 from donorwise.solvers.tails import log_p_t
 from donorwise.solvers.threads import in_parallel
+from donorwise.sums.expression import total_by
 from donorwise.sums.sums import Sums
 
 _MEANS = 128  # of resampled cells, for each unit
@@ -39,7 +39,7 @@ class _Cells(NamedTuple):
 def fit(sums: Sums, design: Design, options: BootstrapOptions, rng: np.random.Generator) -> Fit:
     as_paper = options.variant == "paper"
     if as_paper:
-        note_ignored(design, batch=False)
+        note_ignored(design, options.ignores)
     units = unadjusted_units(design) if as_paper else fixed_effect_units(design)
     scaling = pseudobulk(sums, design, units, design.cell_library).scaling
     cpm, n_cells = TRANSFORMS["cpm"].of(sums.counts, design.cell_library), units.pool(design.cells)

@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from donorwise.design.algebra import centre_within
 from donorwise.design.cells import cell_regression
 from donorwise.design.design import Design
 from donorwise.methods.fit import Fit
 from donorwise.methods.options import DistinctOptions
 from donorwise.methods.resampling import cell_order
 from donorwise.methods.two_groups import group_sizes, group_totals, log2_ratio
-from donorwise.normalize.expression import Values, dense, map_expression, total_by
+from donorwise.normalize.values import Values, dense
+from donorwise.solvers.algebra import centre_within
 from donorwise.solvers.draws import ecdf_gaps
 from donorwise.solvers.threads import in_parallel
+from donorwise.sums.expression import map_expression, total_by
 from donorwise.sums.sums import Sums
 
 _BINS = 26

@@ -8,12 +8,13 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from donorwise.design.algebra import indicators
 from donorwise.design.design import Design
 from donorwise.design.units import Units, independent_parts
 from donorwise.methods.fit import Fit
 from donorwise.methods.options import DonorwiseOptions
 from donorwise.methods.pseudobulk import FEW_GENES, FEWEST_GENES, bounded, check_size_factors, pseudobulk
+from donorwise.solvers.adjust import benjamini_hochberg
+from donorwise.solvers.algebra import indicators
 from donorwise.solvers.integrated_test import Estimate, combine, integrated_test
 from donorwise.solvers.negative_binomial import CountModel
 from donorwise.solvers.noise.learn import learn_sample_noise
@@ -21,7 +22,6 @@ from donorwise.solvers.shrinkage import shrink
 from donorwise.solvers.skew import with_best_skew
 from donorwise.solvers.tails import log_p_normal
 from donorwise.sums.sums import Sums
-from donorwise.table.adjust import benjamini_hochberg
 
 # The samples are learned from the best-expressed genes; in the rest, counting noise hides how they vary.
 _LEARNING_GENES = 800

@@ -6,13 +6,13 @@ Where no random term applies, this is limma's voom.
 import numpy as np
 from statsmodels.nonparametric.smoothers_lowess import lowess
 
-from donorwise.design.algebra import centre_within, is_nested
 from donorwise.design.design import Design
 from donorwise.design.mixed import mixed_units
 from donorwise.methods.fit import Fit
 from donorwise.methods.options import DreamOptions
 from donorwise.methods.pseudobulk import bounded, pseudobulk, tmm_library_sizes
 from donorwise.notes import note
+from donorwise.solvers.algebra import centre_within, is_nested
 from donorwise.solvers.lmm import LinearFit, LinearMixedModel
 from donorwise.solvers.lmm_kernel import EXPECTED_DF, OBSERVED_DF, REML
 from donorwise.solvers.moderation import moderate

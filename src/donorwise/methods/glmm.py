@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from donorwise.design.algebra import codes, indicators
 from donorwise.design.design import Design
 from donorwise.design.mixed import mixed_model
 from donorwise.methods.fit import Fit
 from donorwise.methods.options import MixedOptions
+from donorwise.solvers.algebra import codes, indicators
 from donorwise.solvers.lmm import LinearMixedModel
 from donorwise.solvers.pql import PqlFit, Strata, fit_pql, score_test
 from donorwise.solvers.tails import log_p_t

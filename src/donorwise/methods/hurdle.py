@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from donorwise.design.algebra import codes
 from donorwise.design.design import Design
 from donorwise.methods.fit import Fit
 from donorwise.methods.pseudobulk import FEW_GENES
 from donorwise.notes import note
+from donorwise.solvers.algebra import codes
 from donorwise.solvers.lmm import LinearMixedModel
 from donorwise.solvers.pql import Strata
 from donorwise.solvers.quadrature import gauss_points
 from donorwise.solvers.tails import log_p_normal
-from donorwise.solvers.threads import in_parallel
-from donorwise.sums.sums import Sums, gene_blocks
+from donorwise.solvers.threads import gene_blocks, in_parallel
+from donorwise.sums.sums import Sums
 
 _RATE = "the cellular detection rate"
 _POINTS = 8

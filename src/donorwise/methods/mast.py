@@ -5,16 +5,17 @@ from dataclasses import replace
 import numpy as np
 from scipy import optimize, special
 
-from donorwise.design.algebra import n_levels
 from donorwise.design.cells import cell_regression
 from donorwise.design.design import Design
 from donorwise.methods import hurdle
 from donorwise.methods.fit import Fit
 from donorwise.methods.options import MastOptions
-from donorwise.normalize.expression import Values, linear_rows, map_expression, total_by
+from donorwise.normalize.values import Values
+from donorwise.solvers.algebra import n_levels
 from donorwise.solvers.laplace import fit_laplace
 from donorwise.solvers.lmm import LinearMixedModel
 from donorwise.solvers.pql import Strata
+from donorwise.sums.expression import linear_rows, map_expression, total_by
 from donorwise.sums.sums import Sums
 
 _PRIOR_SD, _INTERCEPT_SD = 2.5, 10.0

@@ -4,19 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from donorwise.design.algebra import centre_within, independent_columns
 from donorwise.design.design import Design
 from donorwise.design.mixed import mixed_model
 from donorwise.methods import hurdle
 from donorwise.methods.fit import Fit
 from donorwise.methods.glmm import half_count
 from donorwise.methods.options import MastMixedOptions
-from donorwise.normalize.expression import Values, linear_rows, map_expression
+from donorwise.normalize.values import Values
+from donorwise.solvers.algebra import centre_within, independent_columns
 from donorwise.solvers.laplace import fit_laplace
 from donorwise.solvers.lmm import LinearMixedModel
 from donorwise.solvers.lmm_kernel import EXPECTED_DF
 from donorwise.solvers.pql import Strata
 from donorwise.solvers.tails import log_p_t
+from donorwise.sums.expression import linear_rows, map_expression
 from donorwise.sums.sums import Sums
 
 

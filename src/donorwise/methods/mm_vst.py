@@ -6,11 +6,12 @@ from donorwise.design.design import Design
 from donorwise.design.mixed import mixed_model
 from donorwise.methods.fit import Fit
 from donorwise.methods.options import MmVstOptions
-from donorwise.normalize.expression import Values, linear_rows, map_expression
+from donorwise.normalize.values import Values
 from donorwise.solvers.lmm import LinearMixedModel
 from donorwise.solvers.lmm_kernel import EXPECTED_DF, OBSERVED_DF, REML
 from donorwise.solvers.moderation import moderate
 from donorwise.solvers.tails import log_p_t
+from donorwise.sums.expression import linear_rows, map_expression
 from donorwise.sums.sums import Sums
 
 

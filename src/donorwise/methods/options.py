@@ -1,14 +1,13 @@
 """The options of each method."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
-from donorwise.config.base import OneOrMore, Section
+from donorwise.normalize.names import Normalization
+from donorwise.schema import OneOrMore, Section
 
-Normalization = Literal["counts", "log_counts", "cpm", "log_cpm", "lognorm", "log_scaled", "vst", "integrated"]
-FITTED = ("vst", "integrated")  # on the whole study
 Variant = Literal["corrected", "paper"]  # `paper` keeps the faults that a published figure depends on
 Terms = Annotated[OneOrMore[Literal["donor", "sample", "batch"]], Field(min_length=1)]
 
@@ -27,6 +26,20 @@ class Options(Section):
     @property
     def divides_by_library(self) -> bool:
         return self.reads not in (None, "counts", "log_counts")
+
+    @property
+    def ignores(self) -> tuple[str, ...]:
+        """Which of `batch` and `covariates` the method has no place for."""
+        return ()
+
+    def unfiltered(self) -> Self:
+        """For genes that are already chosen."""
+        return self.model_copy(update={"min_detection": 0})
+
+    @field_validator("enough_cells", mode="before")
+    @classmethod
+    def _false_is_off(cls, given: Any) -> Any:
+        return None if given is False else given
 
 
 class AddedOptions(Options):
@@ -107,14 +120,23 @@ class MastMixedOptions(AsymptoticOptions):
     cdr: bool | None = None
 
 
-class WilcoxonOptions(Options):
+class PlainOptions(Options):
+    @property
+    def ignores(self) -> tuple[str, ...]:
+        return "batch", "covariates"
+
+
+class WilcoxonOptions(PlainOptions):
     input: Normalization = "lognorm"
     version: int = Field(default=4, ge=4, le=5)
     min_log2fc: NonNegativeFloat = 0
     min_pct: float = Field(default=0, ge=0, le=1)
 
+    def unfiltered(self) -> Self:
+        return super().unfiltered().model_copy(update={"min_log2fc": 0, "min_pct": 0})
 
-class TtestOptions(Options):
+
+class TtestOptions(PlainOptions):
     input: Normalization = "log_counts"
 
 
@@ -131,6 +153,10 @@ class DrawOptions(Options):
     def divides_by_library(self) -> bool:
         return True
 
+    @property
+    def ignores(self) -> tuple[str, ...]:
+        return ("batch", "covariates") if self.variant == "paper" else ()
+
 
 class BootstrapOptions(DrawOptions):
     cells: int = Field(default=200, ge=1, le=10_000)
@@ -139,6 +165,10 @@ class BootstrapOptions(DrawOptions):
     @property
     def reads(self) -> Normalization:
         return "cpm"
+
+    @property
+    def ignores(self) -> tuple[str, ...]:
+        return ("covariates",) if self.variant == "paper" else ()
 
 
 class ScviOptions(Options):

@@ -6,7 +6,6 @@ from math import comb, prod
 
 import numpy as np
 
-from donorwise.design.algebra import codes, is_nested
 from donorwise.design.cells import note_ignored
 from donorwise.design.design import Design
 from donorwise.design.units import Units, fixed_effect_units, unadjusted_units
@@ -15,6 +14,7 @@ from donorwise.methods.options import DrawOptions
 from donorwise.methods.pseudobulk import pseudobulk
 from donorwise.methods.resampling import drawn_fit, rounds
 from donorwise.notes import note
+from donorwise.solvers.algebra import codes, is_nested
 from donorwise.solvers.threads import in_parallel
 from donorwise.sums.sums import Sums
 
@@ -25,7 +25,7 @@ _TIE = 1e-9
 def fit(sums: Sums, design: Design, options: DrawOptions, rng: np.random.Generator) -> Fit:
     as_paper = options.variant == "paper"
     if as_paper:
-        note_ignored(design)
+        note_ignored(design, options.ignores)
     units = unadjusted_units(design) if as_paper else fixed_effect_units(design)
     counts, library = pseudobulk(sums, design, units, design.cell_library).counts, units.pool(design.library)
     cpm = 1e6 * counts / library

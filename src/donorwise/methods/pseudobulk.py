@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from donorwise.design.algebra import centre_within, first_members
 from donorwise.design.design import Design
 from donorwise.design.units import Units
 from donorwise.errors import Untestable
 from donorwise.methods.fit import Fit
 from donorwise.notes import note
+from donorwise.solvers.algebra import centre_within, first_members
 from donorwise.solvers.negative_binomial import CountModel
 from donorwise.solvers.regression import least_log_p
 from donorwise.solvers.tmm import effective_library_sizes

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from donorwise.design.algebra import codes
 from donorwise.design.design import Design
 from donorwise.design.units import Units
 from donorwise.methods.fit import Fit
 from donorwise.methods.options import DrawOptions
+from donorwise.solvers.algebra import codes
 from donorwise.solvers.glm import Glm
 from donorwise.sums.sums import Sums
 

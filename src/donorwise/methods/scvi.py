@@ -10,12 +10,12 @@ import pandas as pd
 import scvi
 from scipy import sparse
 
-from donorwise.design.algebra import codes
 from donorwise.design.cells import note_ignored
 from donorwise.design.design import Design
 from donorwise.methods.fit import Fit
 from donorwise.methods.options import ScviOptions
 from donorwise.methods.resampling import cell_order
+from donorwise.solvers.algebra import codes
 from donorwise.sums.sums import Sums
 
 _BATCH_SIZE = 128
@@ -23,7 +23,7 @@ _POSTERIOR_PAIRS = 5000
 
 
 def fit(sums: Sums, design: Design, options: ScviOptions, rng: np.random.Generator) -> Fit:
-    note_ignored(design, batch=False, covariates=False)
+    note_ignored(design, options.ignores)
     # Training is random, so the cells, the genes and the labels are put in an order of their own.
     cells = cell_order(sums, design)
     genes = np.lexsort([array.sum(axis=1) for array in (sums.detected, sums.squares, sums.total)])

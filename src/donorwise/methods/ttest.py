@@ -7,14 +7,15 @@ from donorwise.design.design import Design
 from donorwise.methods.fit import Fit
 from donorwise.methods.options import TtestOptions
 from donorwise.methods.two_groups import group_sizes, group_totals, log2_ratio
-from donorwise.normalize.expression import Values, map_expression
 from donorwise.normalize.transforms import TRANSFORMS
+from donorwise.normalize.values import Values
 from donorwise.solvers.tails import log_p_t
+from donorwise.sums.expression import map_expression
 from donorwise.sums.sums import Sums
 
 
 def fit(sums: Sums, design: Design, options: TtestOptions) -> Fit:
-    note_ignored(design)
+    note_ignored(design, options.ignores)
     n = group_sizes(design)
 
     def moments(values: Values) -> np.ndarray:

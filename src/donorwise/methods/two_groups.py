@@ -3,7 +3,8 @@
 import numpy as np
 
 from donorwise.design.design import Design
-from donorwise.normalize.expression import Values, total_by
+from donorwise.normalize.values import Values
+from donorwise.sums.expression import total_by
 
 
 def group_sizes(design: Design) -> np.ndarray:

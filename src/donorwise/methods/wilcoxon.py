@@ -8,15 +8,16 @@ from donorwise.design.design import Design
 from donorwise.methods.fit import Fit
 from donorwise.methods.options import WilcoxonOptions
 from donorwise.methods.two_groups import group_sizes, group_totals
-from donorwise.normalize.expression import Values, map_expression
 from donorwise.normalize.transforms import TRANSFORMS
+from donorwise.normalize.values import Values
 from donorwise.solvers.ranks import rank_sums
 from donorwise.solvers.tails import log_p_normal
+from donorwise.sums.expression import map_expression
 from donorwise.sums.sums import Sums
 
 
 def fit(sums: Sums, design: Design, options: WilcoxonOptions) -> Fit:
-    note_ignored(design)
+    note_ignored(design, options.ignores)
     is_test, sizes = design.is_test[design.cell_sample], group_sizes(design)
     log_base = TRANSFORMS[options.input].log_base if options.input in TRANSFORMS else np.e
 

@@ -4,10 +4,10 @@ import anndata
 import numpy as np
 import pandas as pd
 
-from donorwise.normalize.expression import normalized
 from donorwise.normalize.fitted import Fitted
+from donorwise.normalize.values import normalized
 from donorwise.read.counts import Counts
-from donorwise.sums.sums import gene_blocks
+from donorwise.solvers.threads import gene_blocks
 
 
 def normalized_cells(

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from donorwise.normalize.expression import Values, dense, normalized
 from donorwise.normalize.fitted import Fitted
+from donorwise.normalize.values import Values, dense, normalized
 from donorwise.read.counts import Counts
 from donorwise.read.genes import find_genes
-from donorwise.sums.sums import gene_blocks
+from donorwise.solvers.threads import gene_blocks
 
 MOST_CELLS = 5000
 ZEROS, NON_ZEROS = "zeros", "non-zeros"

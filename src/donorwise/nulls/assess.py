@@ -66,15 +66,16 @@ def assess(
     if len(genes) == 0 or find_problem(design) or (design.has_terms and not method.takes_terms):
         return _tables(design, {}, [], NOT_TESTED)
     # The genes are chosen, and a filter that looks at the groups would keep only the small p-values.
-    options = options.model_copy(update={"min_detection": 0, "min_log2fc": 0, "min_pct": 0})
+    options = options.unfiltered()
     fitted = sums.fitted and sums.fitted.take(genes)
 
     def test(sums: Sums, design: Design) -> np.ndarray | None:
         try:
             with collect_notes():  # the real fit has said all that there is to say
-                return fit_cell_type(replace(sums, fitted=fitted), design, method, options, seed=seed)["pvalue"]
+                found = fit_cell_type(replace(sums, fitted=fitted), design, method, options, seed=seed)["pvalue"]
         except Untestable:
             return None
+        return None if np.isnan(found).all() else found
 
     sums, by_cell = sums.take(genes), cells.take(genes).counts
     n = settings.permutations

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from donorwise.design.algebra import codes, first_members, is_nested
 from donorwise.design.checks import find_problem
 from donorwise.design.design import SAMPLE_FIELDS, Design
+from donorwise.solvers.algebra import codes, first_members, is_nested
 
 _TRIES = 30  # for each split wanted, before concluding that there are no more
 

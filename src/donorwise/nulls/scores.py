@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from donorwise.table.adjust import benjamini_hochberg
+from donorwise.solvers.adjust import benjamini_hochberg
 
 FDR = 0.05
 
@@ -30,6 +30,7 @@ def spike_scores(pvalues: np.ndarray, planted: np.ndarray, judged: np.ndarray | 
 
 def average_precision(pvalues: np.ndarray, planted: np.ndarray) -> float:
     """The mean, over planted genes, of the precision among genes with a p-value as small as theirs."""
+    # scikit-learn has this too, but takes a second to import.
     pvalues = np.nan_to_num(pvalues, nan=2)
     hits = np.sort(pvalues[planted])
     return float(np.mean(np.searchsorted(hits, hits, "right") / np.searchsorted(np.sort(pvalues), hits, "right")))

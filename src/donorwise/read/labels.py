@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from donorwise.config.base import Level
 from donorwise.errors import InputError, choices, listing
+from donorwise.schema import Level
 
 
 def column(obs: pd.DataFrame, name: str, role: str) -> pd.Series:
@@ -23,7 +23,7 @@ def column(obs: pd.DataFrame, name: str, role: str) -> pd.Series:
 def labels(obs: pd.DataFrame, name: str, role: str) -> pd.Categorical:
     """A column as text with sorted levels, whatever its type. Blanks are missing."""
     codes, values = pd.factorize(column(obs, name, role))
-    text = [_text(value) for value in values]
+    text = [as_text(value) for value in values]
     levels = pd.Index(sorted(set(text) - {""}), dtype=object)
     return pd.Categorical.from_codes(np.append(levels.get_indexer(text), -1)[codes], levels)
 
@@ -55,7 +55,7 @@ def in_subset(obs: pd.DataFrame, subset: Mapping[str, Sequence[Level]]) -> np.nd
     return inside
 
 
-def _text(value: object) -> str:
+def as_text(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():  # ids beside a blank turn float
         return str(int(value))
     return str(value).strip()
@@ -66,7 +66,7 @@ def _match(level: Level, levels: list[str], name: str) -> str:
         text = level.strip().capitalize() if set(levels) <= {"True", "False"} else level.strip()
         found = [text] if text in levels else []
     else:
-        found = [text for text in levels if text == _text(level) or _yaml_reads_as(text, level)]
+        found = [text for text in levels if text == as_text(level) or _yaml_reads_as(text, level)]
     if not found:
         raise InputError(f"The column {name!r} has no level {level!r}. {choices(level, levels)}")
     if len(found) > 1:

@@ -17,6 +17,7 @@ from donorwise.read.choose import choose_counts
 from donorwise.read.contents import from_store, open_file
 from donorwise.read.counts import Counts, Stored
 from donorwise.read.genes import gene_table
+from donorwise.read.labels import as_text
 from donorwise.read.metadata import as_frame, typed
 from donorwise.read.sheet import Sheet
 from donorwise.read.write import append_blocks
@@ -46,7 +47,7 @@ def _storable(table: pd.DataFrame) -> pd.DataFrame:
     """HDF5 takes a slash for a folder, and can't hold text with gaps."""
     text = table.select_dtypes(exclude=["number", "bool"])
     columns = {
-        name: pd.Categorical(values.astype(object).map(str, na_action="ignore")) for name, values in text.items()
+        name: pd.Categorical(values.astype(object).map(as_text, na_action="ignore")) for name, values in text.items()
     }
     table = table.assign(**columns).set_axis(pd.Index(table.index.astype(str), dtype=object)).rename_axis(None)
     return table.rename(columns=lambda name: str(name).replace("/", "\N{DIVISION SLASH}"))

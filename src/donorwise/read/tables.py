@@ -35,6 +35,8 @@ def read_grid(path: Path, most: int | None = None) -> Grid:
     filled = [(line, row) for line, row in enumerate(found, start=1) if any(row)]
     width = _usual([sum(map(bool, row)) for _, row in filled[:_PROBE_ROWS]])
     start = next((at for at, (_, row) in enumerate(filled) if not _is_title(row, width)), len(filled))
+    if start and width == 2 and _starts_with_data([row for _, row in filled[start:]]):
+        start -= 1  # no title, but R's header of a single column
     if len(filled) - start < 2:
         raise InputError(f"{path} holds no table. It needs a header, and a row below that.")
     header = _trimmed(filled[start][1])
@@ -104,6 +106,11 @@ def _usual(widths: list[int]) -> int:
 def _is_title(row: list[str], width: int) -> bool:
     n_filled = sum(map(bool, row))
     return n_filled < width - 1 or (width > 1 and n_filled == 1 and bool(row[0]))
+
+
+def _starts_with_data(rows: list[list[str]]) -> bool:
+    """A heading does not recur among its column's values."""
+    return any(row[1:] == rows[0][1:] and row != rows[0] for row in rows)
 
 
 def _trimmed(row: list[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from donorwise.config.analysis import Comparison
+from donorwise.methods.registry import METHODS
 
 _PERMUTABLE = 20  # samples, from which a permutation test's smallest p-value can pass an adjustment
 
@@ -14,16 +15,18 @@ def advice(samples: pd.DataFrame, comparison: Comparison) -> list[tuple[str, str
     )
     units = own.drop_duplicates(["donor", "level"])
     has_batches = own["batch"].nunique() > 1 and own.groupby("batch")["donor"].nunique().max() > 1
-    is_two_groups = not (comparison.continuous or comparison.interaction)
     found = [
-        ("donorwise", "The first choice: in our benchmarks it finds the most while it keeps the false discovery rate.")
+        (
+            "donorwise",
+            "The first choice: in our benchmarks it ranked genes best, and made few false calls.",
+        )
     ]
     if has_batches:
         found += [("dream", "The nested benchmark's choice for donors in batches, which it treats as random.")]
         found += [("edger", "With batches it ranked genes better than deseq2 in our runs, and made fewer false calls.")]
     else:
         found += [("deseq2", "The nested benchmark's choice for a single data set, and the one that readers know.")]
-    if has_batches and is_two_groups and len(units) >= _PERMUTABLE:
+    if has_batches and comparison.is_two_groups and len(units) >= _PERMUTABLE:
         found += [
             ("permutation", "It assumes the least, and there are donors enough for it. Its labels move within batches.")
         ]
@@ -39,7 +42,7 @@ def advice(samples: pd.DataFrame, comparison: Comparison) -> list[tuple[str, str
     ]
     found += [
         (
-            "Not wilcoxon, ttest, mast, distinct or scvi",
+            "Not " + ", ".join(name for name, method in METHODS.items() if not method.respects_donors),
             "They treat cells as replicates, and so call differences between donors.",
         )
     ]

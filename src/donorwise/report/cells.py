@@ -8,7 +8,7 @@ from donorwise.figures.normalization import library_sizes, value_histograms
 from donorwise.figures.qc import sample_quality
 from donorwise.files import read_lines, read_table
 from donorwise.layout import CLUSTER_TABLES, NORMALIZATION_TABLES, StudyFiles
-from donorwise.methods.options import FITTED
+from donorwise.normalize.names import FITTED
 from donorwise.report.gallery import Gallery
 
 

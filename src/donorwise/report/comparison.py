@@ -6,6 +6,8 @@ from typing import Any
 import pandas as pd
 
 from donorwise.config.study import Study
+from donorwise.describe.donors import donor_values, with_components
+from donorwise.design.overview import CONFOUNDED
 from donorwise.figures.agreement import called_genes, histograms, pairwise, upset
 from donorwise.figures.cell_types import across_cell_types
 from donorwise.figures.donors import sample_components
@@ -26,7 +28,6 @@ from donorwise.report.gallery import Gallery
 from donorwise.report.heatmap import heatmap_counts
 from donorwise.report.paragraph import question
 from donorwise.sums.store import read_sums
-from donorwise.table.donors import donor_values, with_components
 
 _MOST_VOLCANOES = 24
 
@@ -43,10 +44,7 @@ class ComparisonSection:
         samples, settings = read_table(self.files.design(self.name)), self.study.comparisons[self.name]
         primary = tables[self.study.methods[0]]
         ranked = summary.leading_cell_types(primary, samples)
-        shown, is_two_groups = (
-            ranked[: summary.LEADING_CELL_TYPES],
-            not (settings.continuous or settings.interaction or settings.any_difference),
-        )
+        shown = ranked[: summary.LEADING_CELL_TYPES]
         return {
             "name": self.name,
             "settings": settings,
@@ -56,13 +54,14 @@ class ComparisonSection:
                 row["cell_type"]: row for row in read_table(self.files.design_check(self.name)).to_dict("records")
             },
             "notes": self._notes("sums"),
+            "banners": [line for line in self._notes("sums") if CONFOUNDED in line],
             "advice": advice(samples, settings),
             "methods": [self._method(method, table, ranked) for method, table in tables.items()],
             "across": len(ranked) > 1 and self.gallery.add("across_cell_types", across_cell_types(primary)),
             "ranked_terms": self.study.enrichment.ranked
             and summary.top_terms(read_table(self.files.ranked_enrichment(self.name))).to_dict("records"),
             "agreement": len(tables) > 1 and self._agreement(agreement.side_by_side(tables), primary),
-            "heatmaps": is_two_groups and self._heatmaps(tables, shown),
+            "heatmaps": settings.is_two_groups and self._heatmaps(tables, shown),
             "sketch_notes": self._notes("sketch"),
             "scales": self.study.normalizations and self._scales(samples, primary, shown),
             "variance": self.study.variance and self._variance(shown),

@@ -1,17 +1,18 @@
 """A methods paragraph for a paper, from what was run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from donorwise.config.analysis import Calls, Comparison
 from donorwise.config.study import Study
 from donorwise.methods.registry import METHODS
+from donorwise.schema import Level
 
 _QC = {
     "min_genes": "fewer than {:,} detected genes",
     "max_genes": "more than {:,} detected genes",
     "min_counts": "fewer than {:,} counts",
     "max_counts": "more than {:,} counts",
-    "max_mito": "over {:.0%} mitochondrial counts",
+    "max_mito": "a share of mitochondrial counts above {:g}",
 }
 _ADJUSTMENTS = {
     "bh": "by the method of Benjamini and Hochberg (J R Stat Soc B, 1995)",
@@ -36,7 +37,11 @@ def question(comparison: Comparison) -> str:
     if other := comparison.interaction:
         test, reference = (" + ".join(map(str, levels)) for levels in (other.test, other.reference))
         text = f"how {text} differs between {test} and {reference} in {other.column}"
-    return text
+    return f"{text}, where {_levels(comparison.subset, 'and')}" if comparison.subset else text
+
+
+def _levels(columns: Mapping[str, Sequence[Level]], joint: str) -> str:
+    return f" {joint} ".join(f"{name} is {' or '.join(map(str, levels))}" for name, levels in columns.items())
 
 
 def call_rule(calls: Calls) -> str:
@@ -61,6 +66,10 @@ def _sentences(study: Study, versions: Mapping[str, str], seed: int, has_gene_se
     given = study.qc.model_dump(exclude_defaults=True)
     if limits := [text.format(given[name]) for name, text in _QC.items() if name in given]:
         yield f"Cells with {' or '.join(limits)} were removed."
+    if study.qc.exclude:
+        yield f"Cells where {_levels(study.qc.exclude, 'or')} were excluded."
+    if study.qc.min_cells:
+        yield f"Genes detected in fewer than {study.qc.min_cells:,} cells of the study were not tested."
     if study.qc.doublets:
         found = (
             "found by Scrublet (Wolock et al., Cell Systems, 2019)"
@@ -75,13 +84,16 @@ def _sentences(study: Study, versions: Mapping[str, str], seed: int, has_gene_se
         question(own) + (f", for each level of {own.by}" if own.by else "") for own in study.comparisons.values()
     )
     unit = f"the donor ({study.donor})" if primary.respects_donors else "the cell"
-    yield f"We tested {asked}, with {unit} as the replicate."
+    yield f"We tested {asked}." if primary.is_added else f"We tested {asked}, with {unit} as the replicate."
     yield f"The method was {cited(primary.name)}. {primary.model}."
-    if terms := ", ".join(filter(None, [study.batch, *study.covariates])):
-        yield f"The design included {terms}."
     options = primary.options.parse(study.options.get(primary.name, {}))
+    if own := options.model_dump(exclude_defaults=True):
+        yield f"Its options were {', '.join(f'{key} = {value}' for key, value in own.items())}."
+    terms = {"batch": [study.batch] if study.batch else [], "covariates": study.covariates}
+    if used := [name for kind, names in terms.items() if kind not in options.ignores for name in names]:
+        yield f"The design included {', '.join(used)}."
     cells = f" or more than {options.enough_cells} cells" if options.enough_cells is not None else ""
-    yield f"Genes were tested if detected in more than {options.min_detection:.0%} of the compared cells{cells}."
+    yield f"Genes were tested if detected in more than {100 * options.min_detection:g}% of the compared cells{cells}."
     yield f"P-values were adjusted within each cell type {_ADJUSTMENTS[primary.adjustment]}."
     yield f"Genes were called at {call_rule(study.calls)}."
     if others:

@@ -6,9 +6,9 @@ from scipy import optimize, sparse, special
 from donorwise.config.simulation import Splat
 from donorwise.errors import InputError
 from donorwise.files import PathLike
-from donorwise.methods.edger import common_dispersion
 from donorwise.qc.metrics import cell_metrics
 from donorwise.read.source import open_counts
+from donorwise.solvers.dispersion import common_dispersion
 from donorwise.solvers.threads import serial_blas
 
 _MOST_CELLS = 2000

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from donorwise.design.algebra import first_members
+from donorwise.solvers.algebra import first_members
 from donorwise.solvers.regression import Regression
 
 _BLOCK_VALUES = 2**20

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from donorwise.design.algebra import first_members, indicators
 from donorwise.solvers import lmm_kernel
+from donorwise.solvers.algebra import first_members, indicators
 from donorwise.solvers.lmm_kernel import KNOWN_SCALE, ML, NO_DF
 from donorwise.solvers.threads import over_genes
 

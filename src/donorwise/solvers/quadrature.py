@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from donorwise.design.algebra import codes, first_members
+from donorwise.solvers.algebra import codes, first_members
 
 
 class Points(NamedTuple):

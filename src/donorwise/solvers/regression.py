@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from donorwise.design.algebra import first_members
+from donorwise.solvers.algebra import first_members
 
 
 @dataclass(frozen=True)

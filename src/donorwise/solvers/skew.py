@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from donorwise.design.algebra import centre_within
+from donorwise.solvers.algebra import centre_within
 from donorwise.solvers.integrated_test import evidence
 from donorwise.solvers.negative_binomial import PRIOR_SD, CountModel
 

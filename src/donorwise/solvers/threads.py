@@ -1,4 +1,4 @@
-"""Running a kernel over genes on several threads."""
+"""Running a kernel over genes, in blocks and on several threads."""
 
 import os
 import sys
@@ -13,6 +13,7 @@ import numba
 from threadpoolctl import ThreadpoolController
 
 _MIN_GENES = 32  # for each task; fewer cost more to hand over than to fit
+_BLOCK_VALUES = 2**20  # genes x cells held densely at once
 _WORKER = "donorwise-worker"
 
 Item = TypeVar("Item")
@@ -37,6 +38,12 @@ def over_genes(task: Callable[[slice], object], n_genes: int) -> None:
     """Call `task` on slices of the genes. Each gene is fitted alone, so the threads don't change the result."""
     n_tasks = max(min(4 * n_threads(), n_genes // _MIN_GENES), 1) if n_threads() > 1 else 1
     in_parallel(task, [slice(n_genes * i // n_tasks, n_genes * (i + 1) // n_tasks) for i in range(n_tasks)])
+
+
+def gene_blocks(n_genes: int, width: int) -> list[slice]:
+    """Slices of the genes that can be held densely with `width` values each."""
+    step = max(_BLOCK_VALUES // width, 1)
+    return [slice(start, start + step) for start in range(0, n_genes, step)]
 
 
 def serial_blas() -> AbstractContextManager[object]:

@@ -12,11 +12,11 @@ import numba
 import numpy as np
 from scipy import sparse
 
-from donorwise.design.algebra import codes
 from donorwise.design.design import Design
 from donorwise.limits import require_memory
 from donorwise.notes import note
 from donorwise.read.counts import Counts
+from donorwise.solvers.algebra import codes
 from donorwise.sums import sweep
 from donorwise.sums.sums import Sums
 

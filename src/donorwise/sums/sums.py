@@ -7,8 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from donorwise.normalize.fitted import Fitted
-
-_BLOCK_VALUES = 2**20  # genes x cells held densely at once
+from donorwise.solvers.threads import gene_blocks
 
 
 @dataclass(frozen=True)
@@ -42,9 +41,3 @@ class Sums:
         total, squares, detected, scaled_squares = (array[:, samples] for array in self.arrays)
         counts = None if self.counts is None else self.counts[:, np.flatnonzero(samples[cell_sample])]
         return Sums(total, squares, detected, scaled_squares, counts, self.fitted)
-
-
-def gene_blocks(n_genes: int, width: int) -> list[slice]:
-    """Slices of the genes that can be held densely with `width` values each."""
-    step = max(_BLOCK_VALUES // width, 1)
-    return [slice(start, start + step) for start in range(0, n_genes, step)]

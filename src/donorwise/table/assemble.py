@@ -15,9 +15,9 @@ from donorwise.methods.pseudobulk import require_other_genes
 from donorwise.methods.registry import Method
 from donorwise.notes import note, notes_about
 from donorwise.progress import progress
+from donorwise.solvers.adjust import adjust
 from donorwise.solvers.threads import serial_blas
 from donorwise.sums.sums import Sums
-from donorwise.table.adjust import adjust
 
 COLUMNS = [
     *("gene", "cell_type", "log2fc", "se", "stat", "df", "pvalue", "neg_log10_p", "padj", "padj_global"),

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import IO
 
 from donorwise.errors import InputError
+from donorwise.paths import PARTIAL
 
-PARTIAL = ".partial-"  # starts the name of a folder that holds a file still being written
 _LOCK = ".lock"
 _held: list[IO[str]] = []
 

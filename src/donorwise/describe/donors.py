@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from donorwise.design.algebra import codes, first_members
 from donorwise.design.design import Design
-from donorwise.normalize.expression import total_by
+from donorwise.solvers.algebra import codes, first_members
+from donorwise.sums.expression import total_by
 from donorwise.sums.sums import Sums
 
 _VARIABLE_GENES, _LEAST_CPM = 500, 20

@@ -2,28 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from donorwise.design.design import Design
 from donorwise.normalize.fitted import Fitted
-from donorwise.normalize.transforms import TRANSFORMS
-from donorwise.solvers.threads import in_parallel
+from donorwise.normalize.values import Values, dense, normalized
+from donorwise.solvers.threads import gene_blocks, in_parallel
 from donorwise.sums.accumulate import sum_cells
-from donorwise.sums.sums import Sums, gene_blocks
-
-Values: TypeAlias = sparse.csr_array | np.ndarray  # genes x cells
-
-
-def normalized(
-    name: str, counts: sparse.csr_array, cell_row: np.ndarray, library: np.ndarray, fitted: Fitted | None
-) -> Values:
-    if name in TRANSFORMS:
-        return TRANSFORMS[name].of(counts, library)
-    assert fitted is not None
-    return fitted.values(counts, cell_row, library)
+from donorwise.sums.sums import Sums
 
 
 def map_expression(task: Callable[[Values], np.ndarray], sums: Sums, design: Design, name: str) -> np.ndarray:
@@ -44,10 +33,6 @@ def each_variant(sums: Sums, variants: Mapping[str, Fitted | None]) -> Iterator[
             yield name, np.arange(len(sums.total)), sums
         elif len(covered := np.flatnonzero(fitted.covered)):
             yield name, covered, replace(sums, fitted=fitted).take(covered)
-
-
-def dense(values: Values) -> np.ndarray:
-    return values if isinstance(values, np.ndarray) else values.toarray()
 
 
 def total_by(values: Values, labels: np.ndarray, n_labels: int) -> np.ndarray:

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from donorwise.design.algebra import centre_within, codes, independent_columns, is_nested, n_levels
 from donorwise.design.design import Design
 from donorwise.design.mixed import arrange
-from donorwise.normalize.expression import Values, each_variant, linear_rows, map_expression, sample_rows, total_by
 from donorwise.normalize.fitted import Fitted
+from donorwise.normalize.values import Values
 from donorwise.notes import note
+from donorwise.solvers.algebra import centre_within, codes, independent_columns, is_nested, n_levels
 from donorwise.solvers.lmm import LinearMixedModel
+from donorwise.sums.expression import each_variant, linear_rows, map_expression, sample_rows, total_by
 from donorwise.sums.sums import Sums
 
 TOP_GENES = 500

@@ -10,8 +10,8 @@ from donorwise.design.design import Design
 from donorwise.errors import Untestable
 from donorwise.methods.options import PoissonOptions, TtestOptions
 from donorwise.methods.registry import METHODS
-from donorwise.normalize.expression import each_variant
 from donorwise.normalize.fitted import Fitted
+from donorwise.sums.expression import each_variant
 from donorwise.sums.sums import Sums
 from donorwise.table.assemble import fit_cell_type
 

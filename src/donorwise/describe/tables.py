@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 import pandas as pd
 
+from donorwise.describe.effects import normalization_effects
+from donorwise.describe.variance import partition
 from donorwise.design.checks import find_problem
 from donorwise.design.design import Design
 from donorwise.methods.options import Options
-from donorwise.normalize.effects import normalization_effects
 from donorwise.normalize.fitted import Fitted
 from donorwise.notes import collect_notes, note, notes_about
 from donorwise.solvers.threads import serial_blas
 from donorwise.sums.sums import Sums
 from donorwise.table.assemble import gene_status
-from donorwise.variance.partition import partition
 
 CellTypes = Iterable[tuple[Design, Sums]]
 Variants = Mapping[str, Fitted | None]
@@ -44,7 +44,7 @@ def _expressed(
 ) -> Iterator[tuple[Design, Sums, Variants, pd.DataFrame]]:
     """Each cell type that can be tested, cut to the genes that pass the default filter."""
     for design, sums in cell_types:
-        if design.has_terms or design.is_omnibus:
+        if not design.is_two_groups:
             note("The variance partition and the normalisations' effects need two groups, and are left out.")
             return
         kept = np.flatnonzero((genes["removed"] == "") & (gene_status(sums, design, Options()) == "ok"))

@@ -1,0 +1,1 @@
+"""What describes a comparison without testing it."""
