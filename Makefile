@@ -3,7 +3,7 @@ CORES ?= all
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo install test test-deployments test-scvi docs lock
+.PHONY: demo install test test-slow test-deployments test-scvi docs lock
 
 demo: $(INSTALLED)
 	@$(BIN)/donorwise run config/config.yaml --cores $(CORES)
@@ -14,7 +14,11 @@ test: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
+
+# The case studies, and the Kang cells, with all their methods.
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -m slow
 
 # Conda, Slurm, installs, kills and a full disk: each needs more than Python, or minutes. ONLY=slurm runs one.
 test-deployments: $(INSTALLED)

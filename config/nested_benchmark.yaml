@@ -94,7 +94,6 @@ benchmarks:
       kang_pathway:
         study: kang
         truth: {url: "https://raw.githubusercontent.com/LeonHafner/sc-guidelines/main/assets/Reactome.tsv"}
-        untested: ignored
       kang_halves: {study: kang, subsets: donors, repeats: 5}
       lung_subsets: {study: lung_atlas, subsets: by}
     runtime:

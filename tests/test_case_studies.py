@@ -19,14 +19,21 @@ from donorwise.read.convert import convert
 
 from helpers import ROOT, command, populations, simulate, succeed, write_config
 
-
-def config_of(name):
-    return yaml.safe_load((ROOT / "config" / f"{name}.yaml").read_text())["studies"][name]
+whole_or_cut = pytest.mark.parametrize("n_methods", [1, pytest.param(None, marks=pytest.mark.slow)])
 
 
-def run_served(name, bodies, server, folder):
+def config_of(name, n_methods=None):
+    study = yaml.safe_load((ROOT / "config" / f"{name}.yaml").read_text())["studies"][name]
+    methods = study["methods"][:n_methods]
+    return study | {
+        "methods": methods,
+        "options": {key: own for key, own in study["options"].items() if key in methods},
+    }
+
+
+def run_served(study, bodies, server, folder):
     """The config as shipped, but for its addresses and checksums, and fewer nulls."""
-    study = config_of(name) | {"nulls": {"permutations": 2, "spike_ins": 1}}
+    study = study | {"nulls": {"permutations": 2, "spike_ins": 1}}
     for file, source in study["data"]["files"].items():
         server.files[f"/{file}"], source["url"] = bodies[file], f"{server.url}/{file}"
         source["sha256"] = source.get("sha256") and hashlib.sha256(bodies[file]).hexdigest()
@@ -34,8 +41,8 @@ def run_served(name, bodies, server, folder):
     return folder / "results" / "my"
 
 
-def assert_all_methods_ran(results, name, comparison):
-    for method in config_of(name)["methods"]:
+def assert_all_methods_ran(results, study, comparison):
+    for method in study["methods"]:
         table = read_table(results / "de" / comparison / f"{method}.tsv")
         assert (table["status"] == "ok").sum() > 10
     assert (results / "report.html").exists()
@@ -64,14 +71,15 @@ def kang_files():
     return {name: gzip.compress(body) for name, body in bodies.items()}, counts
 
 
-def test_kang_pbmc(tmp_path, server):
+@whole_or_cut
+def test_kang_pbmc(tmp_path, server, n_methods):
     bodies, counts = kang_files()
-    results = run_served("kang_pbmc", bodies, server, tmp_path)
+    results = run_served(study := config_of("kang_pbmc", n_methods), bodies, server, tmp_path)
     converted = anndata.read_h5ad(results / "data" / "converted.h5ad")
     kept = (counts > 1).sum(axis=0) >= 10
     np.testing.assert_array_equal(converted.X.toarray(), counts[:, kept])
     assert converted.var_names[-1] == "g58_ENSG00000000058"
-    table = assert_all_methods_ran(results, "kang_pbmc", "b_cells")
+    table = assert_all_methods_ran(results, study, "b_cells")
     assert table["is_de"][:6].all()
     page = (results / "report.html").read_text(encoding="utf-8")
     assert "The groups differ in library size" in page
@@ -94,7 +102,8 @@ def archive(members):
     return buffer.getvalue()
 
 
-def test_spinal_cord(tmp_path, server):
+@whole_or_cut
+def test_spinal_cord(tmp_path, server, n_methods):
     patients = ["109_HRAL", "99_HRAC", "1_A", "2_B", "3_C", "4_D", "4_D"]
     regions = ["Dors_Horn", "Vent_Lat_White"]
     cells = simulate([(f"L{i}_C1", group, "b") for i in range(7) for group in ("stim", "ctrl")], genes=90, effect=2)
@@ -112,16 +121,17 @@ def test_spinal_cord(tmp_path, server):
     metadata = {"metadata/human_sample_names_sra.tsv": tsv(samples)}
     bodies = {"counts": archive(matrices), "annotations": archive(annotations), "metadata": archive(metadata)}
 
-    results = run_served("spinal_cord", bodies, server, tmp_path)
-    table = assert_all_methods_ran(results, "spinal_cord", "dorsal_horn_vs_white_matter")
+    results = run_served(study := config_of("spinal_cord", n_methods), bodies, server, tmp_path)
+    table = assert_all_methods_ran(results, study, "dorsal_horn_vs_white_matter")
     assert list(table["gene"][:5]) == ["g0", "PLP1", "g2", "g2.1", "g6"]
     assert (table["log2fc"][:5] > 1).all()
     assert set(read_table(results / "design" / "dorsal_horn_vs_white_matter.tsv")["donor"]) == set(patients[2:])
     assert (anndata.read_h5ad(results / "data" / "converted.h5ad").obs["region"] == "Undefined").sum() == 7
 
 
-def test_fallopian_tube(tmp_path):
-    study = config_of("fallopian_tube") | {"nulls": False}
+@whole_or_cut
+def test_fallopian_tube(tmp_path, n_methods):
+    study = config_of("fallopian_tube", n_methods) | {"nulls": False}
     missing = command("run", write_config(tmp_path, study), cwd=tmp_path)
     assert (missing.returncode, "Get it from https://cellxgene" in missing.stderr) == (2, True)
 
@@ -141,9 +151,8 @@ def test_fallopian_tube(tmp_path):
     stored.write_h5ad(tmp_path / "fallopian_tube.h5ad")
 
     study["clustering"]["k"] = 5
-    designs = [f"results/my/design/{name}.tsv" for name in study["comparisons"]]
-    succeed("run", write_config(tmp_path, study), *designs, cwd=tmp_path)
-    study["comparisons"] = {"nk_vs_cd4": study["comparisons"]["nk_vs_cd4"]}  # the others would take minutes more
+    if n_methods:
+        study["comparisons"] = {"nk_vs_cd4": study["comparisons"]["nk_vs_cd4"]}
     succeed("run", write_config(tmp_path, study), cwd=tmp_path)
     results = tmp_path / "results" / "my"
     labels = read_table(results / "clustering" / "labels.tsv")[(obs["assay"] != "Drop-seq").to_numpy()]
@@ -155,6 +164,6 @@ def test_fallopian_tube(tmp_path):
         "CD8 T",
         "",
     ]
-    table = assert_all_methods_ran(results, "fallopian_tube", "nk_vs_cd4").set_index("symbol")
+    table = assert_all_methods_ran(results, study, "nk_vs_cd4").set_index("symbol")
     assert table.loc["GNLY", "log2fc"] > 1 > -1 > table.loc["CD4", "log2fc"]
     assert anndata.read_h5ad(results / "normalization" / "integrated.h5ad").n_obs == len(labels)

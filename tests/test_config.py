@@ -9,6 +9,7 @@ from donorwise import InputError
 from donorwise.config.file import read_config
 from donorwise.config.study import Study
 from donorwise.config.whole import Config
+from donorwise.methods.options import Options
 from donorwise.workflow import fingerprint
 
 COMPARISON = {"condition": "group", "test": "stim", "reference": "ctrl"}

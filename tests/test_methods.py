@@ -249,8 +249,9 @@ def test_one_paired_donor_among_many(method):
 @pytest.mark.parametrize(
     "name", ["donorwise", "poisson_glmm", "deseq2", "edger", "dream", "mm_poisson", "permutation", "bootstrap"]
 )
-def test_a_cell_covariate_that_differs_between_the_groups_gives_no_false_calls(name):
-    cells, rng = simulate(genes=300, cells=200, effect=0, sample_sd=0.1), np.random.default_rng(1)
+@pytest.mark.parametrize("seed", [0, 5])
+def test_a_cell_covariate_that_differs_between_the_groups_gives_no_false_calls(name, seed):
+    cells, rng = simulate(genes=300, cells=200, effect=0, sample_sd=0.1, seed=seed), np.random.default_rng(seed + 1)
     x = rng.normal(size=cells.n_obs) + 1.5 * (cells.obs["group"] == "stim").to_numpy()
     counts = rng.poisson(cells.X.toarray() * np.exp(np.outer(x, rng.normal(0, 0.5, 300))))
     table = de(anndata.AnnData(counts, cells.obs.assign(x=x)), covariates="x", method=name)

@@ -95,7 +95,7 @@ def test_a_test_on_integrated_values_marks_the_genes_that_have_none():
 @needs_shared
 def test_anova_matches_r(kang):
     theirs = reference("anova")
-    ours = donorwise.describe.variance(kang, **KANG, normalizations=[]).set_index("gene").loc[theirs.index]
+    ours = donorwise.variance_partition(kang, **KANG, normalizations=[]).set_index("gene").loc[theirs.index]
     np.testing.assert_allclose(ours.filter(like="ss_"), theirs[["ss_ind", "ss_stim", "ss_resid"]], rtol=1e-6)
 
 
@@ -103,7 +103,7 @@ def test_anova_matches_r(kang):
 @given(st.integers(0, 999), st.sampled_from([None, [*unpaired(4), ("d0", "stim", "b")]]))
 def test_anova_is_sequential(seed, samples):
     cells = simulate(samples, seed=seed)
-    table = donorwise.describe.variance(cells, **GROUPS, normalizations=["cpm", "vst"]).query("gene == 'g0'")
+    table = donorwise.variance_partition(cells, **GROUPS, normalizations=["cpm", "vst"]).query("gene == 'g0'")
     for name, read in (("counts", "log_counts"), ("cpm", "log_cpm"), ("vst", "vst")):
         data = cells.obs.assign(y=donorwise.normalized(cells, read).to_df()["g0"])
         expected = anova_lm(smf.ols("y ~ donor + group", data).fit())["sum_sq"]
@@ -120,7 +120,7 @@ def test_the_mixed_partition_finds_each_terms_share_in_any_order():
     )
     cells = with_columns(cells, age=rng.normal(size=cells.n_obs), sex=cells.obs["donor"].str[-1] < "4")
     first, second = (
-        donorwise.describe.variance(cells, **GROUPS, batch="batch", covariates=order, normalizations=[]).filter(
+        donorwise.variance_partition(cells, **GROUPS, batch="batch", covariates=order, normalizations=[]).filter(
             like="mixed_"
         )
         for order in (["age", "sex"], ["sex", "age"])

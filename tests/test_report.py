@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from hashlib import sha256
+from xml.etree import ElementTree
 
 import anndata
 import matplotlib as mpl
@@ -19,7 +20,7 @@ from donorwise.config.study import Study
 from donorwise.enrichment.over_representation import over_representation
 from donorwise.enrichment.ranked import ranked_enrichment
 from donorwise.enrichment.terms import each_tested
-from donorwise.figures.style import png_and_pdf
+from donorwise.figures.style import png_and_svg
 from donorwise.files import read_table
 from donorwise.report.paragraph import methods_paragraph
 
@@ -122,12 +123,16 @@ def test_the_workbook_keeps_text_as_text(run):
     assert {"SEPT7", "=1+1", "1-Mar"} < set(ours["gene"])
 
 
-def test_no_label_reaches_a_path_and_each_figure_is_a_pdf_too(run):
+def test_no_label_reaches_a_path_and_each_figure_is_an_svg_too(run):
     _, results = run
     assert all(re.fullmatch(r"[\w.-]+", path.name) for path in results.rglob("*"))
     images = list(results.glob("figures/**/*.png"))
     assert len(images) > 10
-    assert all(image.with_suffix(".pdf").read_bytes().startswith(b"%PDF") for image in images)
+    assert all(
+        {"text"}
+        == {"text", "script"} & {node.tag.split("}")[1] for node in ElementTree.parse(image.with_suffix(".svg")).iter()}
+        for image in images
+    )
 
 
 def test_the_run_is_recorded_and_a_method_says_what_it_cannot_express(run):
@@ -154,7 +159,7 @@ def test_the_plots_from_python_show_the_tables_numbers(cells):
         donorwise.plot.across_cell_types(table),
         donorwise.plot.mean_difference(table),
     ):
-        assert png_and_pdf(figure)[1].startswith(b"%PDF")
+        assert b"<text" in png_and_svg(figure)[1]
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def test_the_demo_finds_its_planted_term_and_reruns_only_what_changed(tmp_path):
         assert list(terms.groupby("cell_type")["term"].first()) == ["GO:0051607"] * 2
     page = (results / "report.html").read_text(encoding="utf-8")
     assert "These data are simulated" in page
-    assert page.count(">calibrated<") == 4  # two cell types, in two tables
+    assert page.count(">calibrated<") == 6  # two cell types, in three tables
     assert not re.search(r'(src|href)="(?!data:|#)', page)
 
     succeed("--snakefile", ROOT / "Snakefile", "--report", "all.zip", cwd=tmp_path, program="snakemake")
@@ -80,6 +80,9 @@ def test_a_download_with_odd_labels_gives_the_functions_table(tmp_path, server):
         "donor": "donor",
         "comparisons": {"stim vs ctrl": COMPARISON | {"by": "type"}},
         "methods": ["poisson_glmm"],
+        "nulls": False,
+        "normalizations": False,
+        "variance": False,
         "options": {"poisson_glmm": {"offset": True}},
         "enrichment": {"gene_sets": ["sets.gmt"], "min_size": 3},
     }
@@ -117,6 +120,7 @@ def test_bad_input_stops_the_workflow_with_one_error(tmp_path, cells, change, me
 
 
 @needs_shared
+@pytest.mark.slow
 def test_kang_b_cells_respond_to_interferon(tmp_path):
     study = {
         "data": {"path": str(SHARED / "data" / "datasets" / "kang_bcells.h5ad")},
@@ -152,6 +156,7 @@ def test_methods_on_cells_give_the_functions_tables_and_are_compared(tmp_path, c
     methods = ["mm_vst", "distinct"]
     study = {"data": {"path": "cells.h5ad"}, "donor": "donor", "comparisons": {"c": COMPARISON | {"by": "type"}}}
     study |= {"methods": methods, "nulls": {"methods": "all", "permutations": 2, "spike_ins": 1}, "enrichment": False}
+    study |= {"normalizations": False, "variance": False}
     succeed("run", write_config(tmp_path, study), "--config", "seed=3", cwd=tmp_path)
     results = tmp_path / "results" / "my"
     tables = [read_table(results / "de" / "c" / f"{method}.tsv") for method in methods]
@@ -168,6 +173,12 @@ def test_a_method_whose_extra_is_missing_stops_before_any_job(tmp_path):
     result = command("run", write_config(tmp_path, study), cwd=tmp_path)
     assert (result.returncode, "'.[scvi]'" in result.stderr) == (2, True)
     assert not (tmp_path / "results").exists()
+
+
+def test_all_methods_are_planned(tmp_path):
+    study = {"data": {"simulate": {}}, "donor": "donor", "comparisons": {"c": COMPARISON}, "methods": "all"}
+    output = succeed("run", write_config(tmp_path, study), "-n", cwd=tmp_path)
+    assert set(re.findall(r"de/c/(\w+)\.tsv", output)) == set(INSTALLED_METHODS)
 
 
 def small_study(folder):

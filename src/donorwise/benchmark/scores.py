@@ -85,7 +85,7 @@ def _ranked(trial: Trial) -> list[int]:
     """Ties fall in an order of the trial's own: the genes' order would pass for agreement."""
     tested = np.flatnonzero(np.isfinite(trial.evidence))
     tested = np.random.default_rng(list(f"{trial.part}{trial.method}".encode())).permutation(tested)
-    return trial.gene[tested[np.argsort(-trial.evidence[tested], kind="stable")]].tolist()
+    return tested[np.argsort(-trial.evidence[tested], kind="stable")].tolist()
 
 
 def _jaccard(first: list[int], second: list[int], top: int) -> float:

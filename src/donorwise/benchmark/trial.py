@@ -32,13 +32,12 @@ RULES = {"padj": Calls(), "conventional": CONVENTIONAL, "glimes": GLIMES}
 
 
 class Trial(NamedTuple):
-    """One method on one part. The arrays have an entry for each gene that is scored; NaN is no test."""
+    """One method on one part. The arrays have an entry for each gene; NaN is no test."""
 
     part: str
     family: str
     method: str
     seconds: float
-    gene: np.ndarray  # its position in the data
     is_true: np.ndarray
     pvalue: np.ndarray
     evidence: np.ndarray  # -log10 p, which does not underflow
@@ -48,19 +47,18 @@ class Trial(NamedTuple):
 def trials(
     part: Part, entries: Mapping[str, Entry], scenario: Scenario, min_detection: float, seed: int
 ) -> list[Trial]:
-    """As in the nested benchmark, genes are filtered before any method sees them."""
+    """As in the nested benchmark, genes are filtered before any method sees them, and then count as missed."""
     matrix = sparse.csr_array(part.cells.X)
     kept = np.flatnonzero(np.bincount(matrix.indices, minlength=matrix.shape[1]) > min_detection * matrix.shape[0])
     if scenario.variable_genes < 1:
         n_variable = max(int(scenario.variable_genes * len(kept)), 1)
         kept = np.sort(kept[variable_genes(matrix[:, kept].astype(float), n_variable)])
-    genes = np.arange(matrix.shape[1]) if scenario.untested == "missed" else kept
-    is_true, found = part.cells.var["is_true"].to_numpy(bool)[genes], []
+    is_true, found = part.cells.var["is_true"].to_numpy(bool), []
     for name, table, seconds in _tables(part, anndata.AnnData(matrix[:, kept], part.cells.obs), entries, seed):
-        table = table.set_axis(kept).reindex(genes)
+        table = table.set_axis(kept).reindex(range(matrix.shape[1]))
         called = np.array([is_de(table, calls) for calls in RULES.values()])
         scores = table["pvalue"].to_numpy(), table["neg_log10_p"].to_numpy(np.float32), called
-        found.append(Trial(part.name, part.family, name, seconds, genes.astype(np.int32), is_true, *scores))
+        found.append(Trial(part.name, part.family, name, seconds, is_true, *scores))
     return found
 
 

@@ -37,9 +37,6 @@ class Scenario(Section):
     )
     variable_genes: float = Field(default=1, gt=0, le=1, description="test only this share: the most variable")
     log_cells: bool = Field(default=False, description="adjust for the log of each sample's number of cells")
-    untested: Literal["missed", "ignored"] = Field(
-        default="missed", description="how genes that are filtered out count"
-    )
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -47,6 +47,11 @@ def row_nuisance(design: Design) -> tuple[np.ndarray, np.ndarray]:
     return np.hstack([main, design.row_covariates]), np.append([MAIN_EFFECT] * main.shape[1], design.covariate_names)
 
 
+def bends(design: Design, column: np.ndarray) -> bool:
+    """Whether a share of the library needs a cell covariate's square: the library follows it through all genes."""
+    return n_levels(column) > 2 and np.abs(centre_within(column[:, None], design.rows)).max() > 1e-9
+
+
 def _check_within_donors(design: Design) -> None:
     """What varies within donors must not follow from their batches and covariates, before time points are pooled."""
     rows, donor = design.rows, design.donor[design.rows]

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from donorwise.design.checks import MAIN_EFFECT, adjustable, row_nuisance
+from donorwise.design.checks import MAIN_EFFECT, adjustable, bends, row_nuisance
 from donorwise.design.design import Design
 from donorwise.design.units import Units, all_units, estimable, fixed_effect_units, pairs_or_singles
 from donorwise.errors import Untestable
@@ -28,7 +28,7 @@ class MixedModel:
     df: int | None
 
 
-def mixed_model(design: Design, random: Sequence[str]) -> MixedModel:
+def mixed_model(design: Design, random: Sequence[str], offset: bool = False) -> MixedModel:
     if len(design.cell_row) < 2 * design.n_samples:
         raise Untestable(
             "too_few_cells", "a model of cells needs two in the average sample. Use a method on donors' totals."
@@ -38,6 +38,9 @@ def mixed_model(design: Design, random: Sequence[str]) -> MixedModel:
     course = centre_within(design.terms, codes(design.donor, design.level))[rows]
     tested = design.tested[rows] - course[:, -1:].sum(axis=1)
     columns, names = row_nuisance(design)
+    if offset:
+        bent = np.array([bends(design, own) for own in columns.T], dtype=bool) & (names != MAIN_EFFECT)
+        columns, names = np.hstack([columns, columns[:, bent] ** 2]), np.append(names, names[bent])
     covariates = adjustable(
         design, np.hstack([course, columns]), np.append([MAIN_EFFECT] * course.shape[1], names), tested
     )

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from donorwise.design.checks import MAIN_EFFECT, MIN_DONORS, adjustable, check_levels, has_shared_batches
+from donorwise.design.checks import MAIN_EFFECT, MIN_DONORS, adjustable, bends, check_levels, has_shared_batches
 from donorwise.design.design import Design
 from donorwise.errors import Untestable, listing
 from donorwise.notes import collect_notes, note
@@ -87,9 +87,7 @@ def all_units(design: Design) -> Units:
         within = centre_within(columns, unit[rows])
         means = (columns - within)[first_members(unit[rows])]
         if np.abs(within).max() > 1e-9:
-            # The library size depends on a covariate through all genes at once, which bends a straight line.
-            bends = design.has_cell_covariates and columns.shape[1] == 1 and n_levels(columns[:, 0]) > 2
-            inner += [columns, columns**2] if bends else [columns]
+            inner += [columns, columns**2] if bends(design, columns[:, 0]) else [columns]
             if (within**2).sum() > (1 - _MOSTLY_BETWEEN) * columns.var(axis=0).sum() * len(rows):
                 # Well measured within units, so only what never varies there need cost a donor's degree of freedom.
                 values, axes = np.linalg.eigh(within.T @ within)

@@ -16,7 +16,7 @@ from PIL import Image
 
 UP, DOWN, GREEN, GREY = "#D55E00", "#0072B2", "#009E73", "#B8BCC2"
 _DPI = 130
-_MOST_VECTORS = 3000  # more dots are drawn as an image, or the PDF would be slow to open
+_MOST_VECTORS = 3000  # more dots are drawn as an image, or the SVG would be slow to open
 
 # Use as a decorator. A `$` in a label is text, not the start of a formula.
 styled = mpl.rc_context(
@@ -26,7 +26,8 @@ styled = mpl.rc_context(
         "axes.spines.top": False,
         "axes.spines.right": False,
         "text.parse_math": False,
-        "pdf.fonttype": 42,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "donorwise",
     }
 )
 
@@ -51,17 +52,17 @@ def shorten(text: str, length: int) -> str:
 
 
 @styled
-def png_and_pdf(figure: Figure) -> tuple[bytes, bytes]:
-    """The PNG has 256 colours, which takes a third of the space. The PDF's text can be edited."""
+def png_and_svg(figure: Figure) -> tuple[bytes, bytes]:
+    """The PNG has 256 colours, which takes a third of the space. The SVG's text can be edited."""
     figure.set_dpi(_DPI)
-    canvas, png, pdf = FigureCanvasAgg(figure), BytesIO(), BytesIO()
+    canvas, png, svg = FigureCanvasAgg(figure), BytesIO(), BytesIO()
     canvas.draw()
     image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
     image.putpalette([255 if value > 248 else value for value in image.getpalette() or []])  # averaging greys the white
     image.save(png, "png")
     figure.set_layout_engine("none")  # it is laid out
-    figure.savefig(pdf, format="pdf", dpi=2 * _DPI, metadata={"CreationDate": None})
-    return png.getvalue(), pdf.getvalue()
+    figure.savefig(svg, format="svg", dpi=2 * _DPI, metadata={"Date": None})
+    return png.getvalue(), svg.getvalue()
 
 
 def colours(n: int) -> list[tuple[float, float, float]]:

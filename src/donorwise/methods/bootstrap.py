@@ -41,10 +41,12 @@ def fit(sums: Sums, design: Design, options: BootstrapOptions, rng: np.random.Ge
     if as_paper:
         note_ignored(design, options.ignores)
     units = unadjusted_units(design) if as_paper else fixed_effect_units(design)
-    scaling = pseudobulk(sums, design, units, design.cell_library).scaling
     cpm, n_cells = TRANSFORMS["cpm"].of(sums.counts, design.cell_library), units.pool(design.cells)
     means, squares = (units.pool(total_by(v, design.cell_sample, design.n_samples)) / n_cells for v in (cpm, cpm**2))
-    means, sds = means * scaling, np.sqrt(np.maximum(squares - means**2, 0) / options.cells) * scaling
+    sds = np.sqrt(np.maximum(squares - means**2, 0) / options.cells)
+    if units.inner.size:  # standardising holds for totals, in which a cell counts by its library
+        standard = 1e6 * pseudobulk(sums, design, units, design.cell_library).counts / units.pool(design.library)
+        means, sds = standard, sds * standard / np.maximum(means, 1e-300)
     adjusted = (
         means - np.linalg.lstsq(units.model_matrix(), means.T)[0][n_levels(units.strata) : -1].T @ units.nuisance.T
     )

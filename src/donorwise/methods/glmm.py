@@ -22,7 +22,7 @@ Solver = Callable[[LinearMixedModel, Strata, int | None], tuple[PqlFit, np.ndarr
 def fit_glmm(
     sums: Sums, design: Design, options: MixedOptions, *, binomial: bool, offset: bool, solver: Solver = fit_pql
 ) -> Fit:
-    mixed = mixed_model(design, options.random)
+    mixed = mixed_model(design, options.random, offset)
     model = LinearMixedModel(mixed.fixed, mixed.nested, mixed.crossed, len(design.cell_row))
     group = codes(design.is_test, design.modifier)[design.rows]
     everywhere = sums.detected.sum(axis=1) == len(design.cell_row)
