@@ -1,11 +1,12 @@
 """A simulated atlas, from file to report: time, memory, the passes, and a race with decoupler and PyDESeq2.
 
 Usage: python benchmarks/atlas.py FOLDER CELLS [passes] [command] [workflow] [peers]
-FOLDER keeps the atlas, about 10 GB for a million cells. `peers` needs decoupler, and memory for all the counts.
+FOLDER keeps the atlas, about 10 GB for a million cells. `peers` follows `command`, and needs decoupler and memory for all the counts.
 """
 
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import anndata
@@ -14,6 +15,7 @@ import yaml
 from donorwise.config.analysis import QC, Columns, Comparison
 from donorwise.config.simulation import Simulation
 from donorwise.design.build import build_designs
+from donorwise.files import read_table
 from donorwise.qc.filters import screen
 from donorwise.read.source import open_counts
 from donorwise.simulate.study import write_study
@@ -65,25 +67,25 @@ def workflow(path: Path) -> None:
     print("file to report:", measured("donorwise", "run", config, "--forceall", cwd=path.parent))
 
 
-def peers(path: Path, n_fitted: int = 2) -> None:
-    """As decoupler's tutorial does it. PyDESeq2 is timed on two cell types, and scaled to all."""
+def peers(path: Path) -> None:
+    """As decoupler's tutorial does it, then on the genes that `command` tested. One cell type is scaled to all."""
     import decoupler
     from pydeseq2.dds import DeseqDataSet
     from pydeseq2.ds import DeseqStats
 
-    def fit(cell_type: str) -> None:
-        own = bulk[0][bulk[0].obs["cell_type"] == cell_type].copy()
-        decoupler.pp.filter_by_expr(own, group="condition")
+    def fit(own: anndata.AnnData) -> None:
         fitted = DeseqDataSet(adata=own, design="~condition", quiet=True)
         fitted.deseq2()
         DeseqStats(fitted, contrast=["condition", "treated", "control"], quiet=True).summary()
-        print(f"  {own.n_vars:,} genes tested")
 
     warnings.simplefilter("ignore")
     bulk: list[anndata.AnnData] = []
     summing = once(lambda: bulk.append(decoupler.pp.pseudobulk(anndata.read_h5ad(path), "donor", "cell_type")))
-    fitting = sum(once(lambda n=n: fit(f"type {n + 1}")) for n in range(n_fitted)) * CELL_TYPES / n_fitted
-    print(f"decoupler {summing:.0f} s and PyDESeq2 {fitting:.0f} s: {summing + fitting:.0f} s")
+    first = bulk[0][bulk[0].obs["cell_type"] == "type 1"].copy()
+    ours = read_table(path.with_suffix(".tsv")).query("cell_type == 'type 1' and status == 'ok'")["gene"]
+    for genes in (decoupler.pp.filter_by_expr(first, group="condition", inplace=False), ours):
+        fitting = once(partial(fit, first[:, genes].copy())) * CELL_TYPES
+        print(f"{len(genes):,} genes: decoupler {summing:.0f} s + PyDESeq2 {fitting:.0f} s = {summing + fitting:.0f} s")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What the benchmarks share: a clock, a bridge to R, and a description of the machine."""
 
+import json
 import os
 import platform
 import subprocess
@@ -10,7 +11,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
+import pandas as pd
 import psutil
 
 HERE = Path(__file__).parent
@@ -48,7 +51,25 @@ def machine() -> str:
     return f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
 
 
-def measured(program: str, *words: object, cwd: Path | None = None) -> str:
+class Cost(NamedTuple):
+    seconds: float
+    peak_bytes: int
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.peak_bytes / 2**30:.2f} GiB"
+
+
+def job_seconds(folder: Path) -> pd.Series:
+    """From Snakemake's records of the last run in a folder, by the name of each job's log."""
+    records = [
+        json.loads(path.read_bytes()) for path in (folder / ".snakemake" / "metadata").rglob("*") if path.is_file()
+    ]
+    return pd.Series(
+        {own["log"][0].split("/logs/")[-1].removesuffix(".log"): own["endtime"] - own["starttime"] for own in records}
+    )
+
+
+def measured(program: str, *words: object, cwd: Path | None = None) -> Cost:
     """The wall time of one of this environment's commands, and the most memory that all its processes held at once."""
     start, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile("w+") as output:
@@ -62,4 +83,4 @@ def measured(program: str, *words: object, cwd: Path | None = None) -> str:
         if process.returncode:
             output.seek(0)
             raise RuntimeError(output.read()[-3000:])
-    return f"{time.perf_counter() - start:.1f} s, {peak / 2**30:.2f} GiB"
+    return Cost(time.perf_counter() - start, peak)
