@@ -1,7 +1,8 @@
 """A simulated atlas, from file to report: time, memory, the passes, and a race with decoupler and PyDESeq2.
 
 Usage: python benchmarks/atlas.py FOLDER CELLS [passes] [command] [workflow] [peers]
-FOLDER keeps the atlas, about 10 GB for a million cells. `peers` follows `command`, and needs decoupler and memory for all the counts.
+FOLDER keeps the atlas, about 10 GB for a million cells.
+`peers` follows `command`, and needs decoupler and memory for all the counts.
 """
 
 import sys

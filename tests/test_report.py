@@ -203,3 +203,9 @@ def test_a_test_of_several_levels_is_filed_under_none_of_them_and_enriched_witho
     for terms in (over_representation(table, sets, 3, 50), ranked_enrichment(each_tested(table, sets, 3, 5), 0)):
         assert list(terms.iloc[0][["term", "direction"]]) == ["up", "changed"]
         assert terms["pvalue"].iloc[0] < 0.01
+
+
+def test_levels_against_the_rest_share_one_legend(cells):
+    cells = with_columns(cells, kind=np.resize(list("xyz"), cells.n_obs))
+    figure = donorwise.plot.samples(cells, donorwise.de(cells, "kind", donor="donor", against_rest=True))
+    assert [text.get_text() for text in figure.axes[2].get_legend().texts] == ["the rest", "this level"]

@@ -1,7 +1,9 @@
 """The pass over the counts, for every way of storing them."""
 
 import anndata
+import h5py
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -97,3 +99,29 @@ def test_given_library_sizes_stand_in_for_the_missing_genes(cells):
     panel = with_columns(cells, depth=np.ravel(cells.X.sum(axis=1)))[:, :8]
     settings = {"method": "poisson_glmm", "offset": True}
     assert_same(de(panel, library_size="depth", **settings), de(cells, **settings)[:8])
+
+
+@pytest.mark.slow
+def test_counts_past_two_to_the_31_are_all_read(tmp_path):
+    """The file repeats one block virtually, and its last block, which lies past 2^31, is three times as high."""
+    genes, cells, blocks = 2048, 4096, 264
+    size, block = genes * cells, np.arange(cells * blocks) // cells
+    obs = pd.DataFrame({"donor": block % 8, "group": np.where(block % 2, "stim", "ctrl")}).rename(index=str)
+    anndata.AnnData(obs=obs, var=pd.DataFrame(index=map(str, range(genes)))).write_h5ad(tmp_path / "large.h5ad")
+    with h5py.File(tmp_path / "large.h5ad", "a") as file:
+        group = file.create_group("X")
+        group.attrs.update({"encoding-type": "csr_matrix", "encoding-version": "0.1.0", "shape": (len(obs), genes)})
+        group["indptr"] = genes * np.arange(len(obs) + 1)
+        indices, ones = np.tile(np.arange(genes, dtype=np.int32), cells), np.ones(size, np.int32)
+        for name, usual, last in (("indices", indices, indices), ("data", ones, 3 * ones)):
+            layout, stored = (
+                h5py.VirtualLayout((size * blocks,), np.int32),
+                file["uns"].create_dataset(name, data=[usual, last]),
+            )
+            stored.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
+            for number in range(blocks):
+                layout[number * size : (number + 1) * size] = h5py.VirtualSource(stored)[int(number == blocks - 1)]
+            group.create_virtual_dataset(name, layout)
+    assert size * (blocks - 1) > 2**31
+    table = de(tmp_path / "large.h5ad")
+    np.testing.assert_allclose(table[["mean_reference", "mean_test"]], [[1, 1 + 2 / (blocks // 2)]] * genes)

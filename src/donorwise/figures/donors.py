@@ -12,6 +12,14 @@ from donorwise.figures.style import DOWN, GREY, UP, colours, legend, panels, sho
 _MOST_LABELS = 24
 
 
+def _with_shared_levels(units: pd.DataFrame) -> pd.DataFrame:
+    """Against the rest, each cell type has levels of its own."""
+    is_own = units["level"] == units["cell_type"]
+    if units["cell_type"].nunique() > 1 and is_own.groupby(units["cell_type"].to_numpy()).any().all():
+        return units.assign(level=np.where(is_own, "this level", "the rest"))
+    return units
+
+
 def _palette(table: pd.DataFrame) -> dict[str, Any]:
     levels = list(table.sort_values("level_order")["level"].unique())
     return dict(zip(levels, [DOWN, UP] if len(levels) == 2 else colours(len(levels)), strict=True))
@@ -28,6 +36,7 @@ def _dots(ax: Axes, units: pd.DataFrame, x: pd.Series, y: pd.Series, palette: di
 
 @styled
 def sample_components(units: pd.DataFrame) -> Figure:
+    units = _with_shared_levels(units)
     cell_types, palette = units.groupby("cell_type", sort=False), _palette(units)
     figure, axes = panels(len(cell_types), 3.3 if len(cell_types) > 1 else 4.8, 2.8 if len(cell_types) > 1 else 3.4)
     for ax, (cell_type, own) in zip(axes, cell_types, strict=True):
@@ -52,6 +61,7 @@ def sample_components(units: pd.DataFrame) -> Figure:
 @styled
 def gene_by_donor(units: pd.DataFrame, gene: str) -> Figure:
     """`units` has the gene's `cpm`."""
+    units = _with_shared_levels(units)
     cell_types, palette = units.groupby("cell_type", sort=False), _palette(units)
     figure, axes = panels(len(cell_types), 1.4 + 0.6 * len(palette), 2.8, most_columns=4)
     for ax, (cell_type, own) in zip(axes, cell_types, strict=True):
