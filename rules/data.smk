@@ -30,7 +30,7 @@ rule simulate:
         code=fingerprint("simulate"),
     log:
         FILES.log("simulate"),
-    threads: MOST_CORES
+    threads: min(MOST_CORES, 4)
     resources:
         mem_mb=memory(2000),
         runtime=minutes(30),

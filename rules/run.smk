@@ -16,8 +16,6 @@ def say_where():
             print(f"Report: {report}", file=sys.stderr)
 
 
-if workflow.dag_settings:
-    workflow.dag_settings.force_incomplete = True
 if workflow.is_main_process and Path(workflow.main_snakefile).resolve().parent == ROOT.resolve():  # not as a module
     drop_snakemake_locks(FOLDERS)
 

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from base64 import urlsafe_b64encode
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -199,6 +200,8 @@ def test_a_second_run_is_refused_and_a_killed_one_is_finished(tmp_path):
     os.killpg(first.pid, signal.SIGKILL)
     first.wait()
     assert (second.returncode, "Another run is writing" in second.stderr) == (2, True)
+    # As if the kill had come just after a job wrote its file.
+    (tmp_path / ".snakemake" / "incomplete" / urlsafe_b64encode(b"results/my/qc/cells.tsv").decode()).write_text("{}")
     succeed(*words, cwd=tmp_path, program="snakemake")
     assert_same(read_table(tmp_path / table), de(simulate()), 1e-12)
 
