@@ -1,6 +1,7 @@
 """The demo on a real Slurm of one node, on loopback. Needs Debian's slurm-wlm and munge, and root."""
 
 import os
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -48,6 +49,10 @@ def cluster(monkeypatch):
         values = {"host": socket.gethostname().split(".")[0], "memory": psutil.virtual_memory().total // 2**21}
         (folder / "slurm.conf").write_text(CONFIG.format(folder=folder, **values))
         monkeypatch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
+        # The executor keeps SLURM_CONF from srun, which would then look for the machine's own cluster.
+        (folder / "srun").write_text(f'#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {shutil.which("srun")} "$@"\n')
+        (folder / "srun").chmod(0o755)
+        monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
         files = [
             f"--{kind}={folder}/munge.{ending}"
             for kind, ending in (("socket", "socket"), ("key-file", "key"), ("pid-file", "pid"), ("seed-file", "seed"))
