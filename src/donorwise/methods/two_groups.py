@@ -4,7 +4,6 @@ import numpy as np
 
 from donorwise.design.design import Design
 from donorwise.normalize.values import Values
-from donorwise.sums.expression import total_by
 
 
 def group_sizes(design: Design) -> np.ndarray:
@@ -14,7 +13,7 @@ def group_sizes(design: Design) -> np.ndarray:
 
 def group_totals(values: Values, design: Design) -> np.ndarray:
     """The reference's and the test group's, x genes."""
-    return total_by(values, design.is_test[design.cell_sample].astype(int), 2).T
+    return (values @ np.eye(2)[design.is_test[design.cell_sample].astype(int)]).T
 
 
 def log2_ratio(means: np.ndarray, detected: np.ndarray) -> np.ndarray:

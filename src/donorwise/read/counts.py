@@ -93,20 +93,28 @@ class Counts:
         """`take` for several sets of cells, in one pass. With `by_gene`, each is genes x cells."""
         stack = sparse.hstack if _by_gene(self.stacked[0].matrix) else sparse.vstack
         with SpooledTemporaryFile(_SPOOL_BYTES) as spool:
-            places: list[list[int]] = [[] for _ in sets]
-            for block in self.blocks():
-                for cells, own in zip(sets, places, strict=True):
-                    if len(rows := _inside(cells, block.cells)) or not own or stack is sparse.hstack:
-                        own.append(spool.tell())
-                        values = block.values[rows]
-                        pickle.dump(values if genes is None else values[:, _inside(genes, block.genes)], spool, 5)
+            # The first set is wanted at once; the others' parts wait at places in the spool.
+            parts: list[list[sparse.csr_array | int]] = [[] for _ in sets]
+
+            def keep(values: sparse.csr_array) -> int:
+                place = spool.tell()
+                pickle.dump(values, spool, 5)
+                return place
 
             def load(place: int) -> sparse.csr_array:
                 spool.seek(place)
                 return pickle.load(spool)
 
-            for own in places:
-                values = stack([load(place) for place in own], format="csr")
+            for block in self.blocks():
+                for cells, own in zip(sets, parts, strict=True):
+                    if len(rows := _inside(cells, block.cells)) or not own or stack is sparse.hstack:
+                        values = block.values[rows]
+                        values = values if genes is None else values[:, _inside(genes, block.genes)]
+                        own.append(values if own is parts[0] else keep(values))
+
+            for own in parts:
+                values = stack([load(part) if isinstance(part, int) else part for part in own], format="csr")
+                own.clear()
                 values = values.T.tocsr() if by_gene else values
                 values.data = values.data.astype(float)
                 yield values

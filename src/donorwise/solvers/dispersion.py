@@ -1,16 +1,19 @@
 """edgeR's estimates of the negative binomial's dispersion, and of the quasi-likelihood's."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from donorwise.solvers.glm import Glm, deviance
 from donorwise.solvers.moderation import moderate
 from donorwise.solvers.spline import peaks
+from donorwise.solvers.threads import in_parallel
 
 _KNOTS = np.log(0.1 * 2.0 ** np.arange(-10, 11))  # log dispersions
 _TREND_POINTS = 60
 _LEAST_TOTAL = 5
+_CACHED_VALUES = 2**16  # a block this small stays in the processor's cache through all its fits
 
 
 def common_dispersion(counts: np.ndarray, library: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
@@ -30,6 +33,12 @@ def best_dispersion(curves: np.ndarray) -> np.ndarray:
 
 def likelihood_curves(model: Glm, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Genes x knots of adjusted likelihood, and the Poisson fit."""
+    blocks = np.array_split(counts, counts.size // _CACHED_VALUES + 1)
+    curves, poisson = zip(*in_parallel(partial(_curves, model), blocks), strict=True)
+    return np.vstack(curves), np.vstack(poisson)
+
+
+def _curves(model: Glm, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     curves = []
     poisson = previous = eta = model.fit(counts, np.zeros((len(counts), 1)))
     for dispersion in np.exp(_KNOTS):

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numba
 import numpy as np
 from scipy import special
 
 from donorwise.solvers.algebra import first_members
 from donorwise.solvers.regression import Regression
 
-_BLOCK_VALUES = 2**20
 _TOLERANCE = 1e-4
 
 
@@ -62,34 +62,58 @@ class Glm(Regression):
         return terms.sum(axis=1) - self.regress(mean, weights(mean, dispersion)).log_det / 2
 
     def regress(self, response: np.ndarray, weight: np.ndarray) -> LeastSquares:
-        step = max(_BLOCK_VALUES // max(self.columns.size, 1), 1)
-        starts = range(0, max(len(response), 1), step)
-        parts = [self._regress(response[i : i + step], weight[i : i + step]) for i in starts]
-        return parts[0] if len(parts) == 1 else LeastSquares(*map(np.concatenate, zip(*parts, strict=True)))
+        bounds = np.append(first_members(self.strata), len(self.strata))
+        arrays = (np.ascontiguousarray(array, dtype=float) for array in (response, weight, self.columns.T))
+        return LeastSquares(*_regress(bounds, *arrays))
 
-    def _regress(self, response: np.ndarray, weight: np.ndarray) -> LeastSquares:
-        """The intercepts are absorbed by centring, so that many pairs cost no more than few."""
-        starts = first_members(self.strata)
-        total = np.add.reduceat(weight, starts, axis=1)
-        share = weight / total[:, self.strata]
 
-        def stratum_means(values: np.ndarray) -> np.ndarray:
-            return np.add.reduceat(values * share, starts, axis=1)[:, self.strata]
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _regress(
+    bounds: np.ndarray, response: np.ndarray, weight: np.ndarray, columns: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The intercepts are absorbed by centring, so that many pairs cost no more than few; then Gram-Schmidt."""
+    (n_genes, n), left, norms = response.shape, np.empty(columns.shape), np.empty(len(columns))
+    fitted, leverage = np.empty((n_genes, n)), np.empty((n_genes, n))
+    effect, variance, log_det = np.full(n_genes, np.nan), np.full(n_genes, np.nan), np.zeros(n_genes)
+    for gene in range(n_genes):
+        y, w, fit, hat = response[gene], weight[gene], fitted[gene], leverage[gene]
+        for stratum in range(len(bounds) - 1):
+            first, last, total = bounds[stratum], bounds[stratum + 1], 0.0
+            for i in range(first, last):
+                total += w[i]
+            log_det[gene] += np.log(total)
+            mean = _sum_of_products(w, y, first, last) / total
+            for i in range(first, last):
+                fit[i], hat[i] = mean, w[i] / total
+            for k in range(len(columns)):
+                mean = _sum_of_products(w, columns[k], first, last) / total
+                for i in range(first, last):
+                    left[k, i] = columns[k, i] - mean
+        for k in range(len(columns)):
+            for earlier in range(k):
+                overlap = 0.0
+                for i in range(n):
+                    overlap += w[i] * left[earlier, i] * left[k, i]
+                for i in range(n):
+                    left[k, i] -= left[earlier, i] * (overlap / norms[earlier])
+            norm, score = 0.0, 0.0
+            for i in range(n):
+                norm += w[i] * left[k, i] ** 2
+                score += w[i] * left[k, i] * (y[i] - fit[i])
+            for i in range(n):
+                fit[i] += left[k, i] * (score / norm)
+                hat[i] += w[i] * left[k, i] ** 2 * (1 / norm)
+            norms[k], effect[gene], variance[gene] = norm, score / norm, 1 / norm
+            log_det[gene] += np.log(norm)
+    return fitted, effect, variance, log_det, leverage
 
-        # Gram-Schmidt under each gene's weights.
-        fitted, log_det, leverage = stratum_means(response), np.log(total).sum(axis=1), share.copy()
-        effect, norm = np.full((2, len(response)), np.nan)
-        done: list[tuple[np.ndarray, np.ndarray]] = []
-        for column in self.columns.T:
-            left = column - stratum_means(column)
-            for earlier, dual in done:
-                left -= earlier * np.einsum("gs,gs->g", dual, left)[:, None]
-            norm = np.einsum("gs,gs,gs->g", weight, left, left)
-            dual = weight * left / norm[:, None]
-            effect = np.einsum("gs,gs->g", dual, response - fitted)
-            fitted, log_det, leverage = fitted + left * effect[:, None], log_det + np.log(norm), leverage + dual * left
-            done.append((left, dual))
-        return LeastSquares(fitted, effect, 1 / norm, log_det, leverage)
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _sum_of_products(a: np.ndarray, b: np.ndarray, first: int, last: int) -> float:
+    total = 0.0
+    for i in range(first, last):
+        total += a[i] * b[i]
+    return total
 
 
 def weights(mean: np.ndarray, dispersion: np.ndarray | float) -> np.ndarray:
