@@ -15,6 +15,7 @@ from donorwise.solvers.lmm_kernel import EXPECTED_DF, ML, REML
 from donorwise.solvers.pql import Strata
 from donorwise.solvers.quadrature import gauss_points
 from donorwise.solvers.tails import log_p_normal, log_p_t
+from donorwise.solvers.tmm import _middle
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -126,3 +127,9 @@ def test_gauss_points_sum_polynomials_exactly(seed):
         assert own.sum() <= 4
         assert points.cells[own] @ nodes[own] ** 7 == pytest.approx((x[cells] ** 7).sum())
         assert (y @ points.shares)[own] @ nodes[own] ** 3 == pytest.approx(y[cells] @ x[cells] ** 3, abs=1e-6)
+
+
+@given(st.lists(st.integers(0, 4), max_size=30), st.sampled_from([0.05, 0.3]))
+def test_tmm_trims_by_ranks_averaged_over_ties(values, trim):
+    rank, cut = stats.rankdata(values), int(len(values) * trim)
+    np.testing.assert_array_equal(_middle(np.array(values), trim), (cut + 1 <= rank) & (rank <= len(values) - cut))

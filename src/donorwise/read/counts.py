@@ -140,7 +140,9 @@ def spans(stored: Stored, first_cell: int = 0, size: int | None = None) -> Itera
 
 def read(span: Span) -> Block:
     matrix, columns, _ = span.stored
-    values = matrix[:, span.lines] if _by_gene(matrix) else matrix[span.lines]
+    # scipy copies listed lines whole, but goes through a slice value by value.
+    lines = np.r_[span.lines] if sparse.issparse(matrix) else span.lines
+    values = matrix[:, lines] if _by_gene(matrix) else matrix[lines]
     if not sparse.issparse(values):
         values = np.asarray(values, dtype=None if values.dtype in _KERNEL_TYPES else float)  # scipy has no float16
     values = sparse.csr_array(values)

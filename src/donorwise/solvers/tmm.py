@@ -27,5 +27,9 @@ def _log_factor(sample: np.ndarray, typical: np.ndarray) -> float:
 def _middle(values: np.ndarray, trim: float) -> np.ndarray:
     """Those whose rank, averaged over ties, is not in either tail."""
     ordered, cut = np.sort(values), int(len(values) * trim)
-    rank = (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right") - 1) / 2
-    return (cut <= rank) & (rank <= len(values) - 1 - cut)
+    if not len(values):
+        return np.zeros(0, dtype=bool)
+    edges = ordered[[cut, -1 - cut]]  # only a tie across an edge needs its rank
+    rank = (np.searchsorted(ordered, edges) + np.searchsorted(ordered, edges, "right") - 1) / 2
+    inside = edges[(cut <= rank) & (rank <= len(values) - 1 - cut)]
+    return (edges[0] < values) & (values < edges[1]) | np.isin(values, inside)
