@@ -2,6 +2,7 @@
 
 import warnings
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,7 @@ from donorwise.design.build import build_designs
 from donorwise.design.design import Design
 from donorwise.nulls.relabel import alternate
 from donorwise.nulls.spike import LOG2FC, SHARE, draw_effects, plant, thin
+from donorwise.read.genes import gene_table
 from donorwise.sums.accumulate import sum_cells
 from donorwise.sums.sums import Sums
 
@@ -143,10 +145,11 @@ class Draw:
     null: Sums
     spiked: Sums
     effects: np.ndarray
+    genes: pd.DataFrame
 
 
 @cache
-def load(folder: Path, name: str) -> tuple[sparse.csr_array, pd.DataFrame]:
+def load(folder: Path, name: str) -> tuple[sparse.csr_array, pd.DataFrame, pd.DataFrame]:
     cells = CELLS[name]
     with warnings.catch_warnings(action="ignore"):
         adata = anndata.read_h5ad(folder / f"{cells.file}.h5ad")
@@ -155,33 +158,34 @@ def load(folder: Path, name: str) -> tuple[sparse.csr_array, pd.DataFrame]:
     counts = sparse.csr_array(adata.X[obs.index], dtype=float)
     columns = {"donor": obs[cells.donor].astype(str), "real": obs[cells.real].astype(str) if cells.real else ""}
     obs = pd.DataFrame(columns).assign(library_size=counts.sum(axis=1), removed="").reset_index(drop=True)
-    return counts, obs[obs["library_size"] > 0]
+    return counts, obs[obs["library_size"] > 0], gene_table(adata.var)
 
 
-def draw(row: Row, number: int, folder: Path) -> Draw:
-    """The seed follows from the row's name and the draw's number."""
+def draw(row: Row, number: int, folder: Path, choose_effects: Callable[..., np.ndarray] | None = None) -> Draw:
+    """The seed follows from the row's name and the draw's number. `choose_effects` takes the genes and a generator."""
     rng = np.random.default_rng([zlib.crc32(str(row).encode()), number])
-    counts, obs = load(folder, row.cells)
+    counts, obs, genes = load(folder, row.cells)
     obs = _assign_groups(obs, row, rng)
     columns = Columns(donor="donor", covariates=["real"] if CELLS[row.cells].real else [])
     (design,) = build_designs(obs, obs, columns, Comparison(condition="is_test", test=True, reference=False))
 
     counts = counts[obs.index.to_numpy()]
     expressed = np.flatnonzero(counts.sign().mean(axis=0) > 0.05)
-    counts = counts[:, np.sort(rng.permutation(expressed)[:MOST_GENES])].T.tocsr()
+    kept = np.sort(rng.permutation(expressed)[:MOST_GENES])
+    counts, genes = counts[:, kept].T.tocsr(), genes.iloc[kept].reset_index(drop=True)
     if row.case == "outlying donor":
         outlier = design.donor[design.cell_sample] == rng.choice(design.donor)
         distortion = 2.0 ** -np.abs(rng.normal(0, 1.5, counts.shape[0]))
         counts = thin(counts, np.column_stack([np.ones(len(distortion)), distortion]), outlier.astype(int), rng)
     null = sum_cells(counts, design)
-    effects = _effects(row.case, null, design, rng)
+    effects = choose_effects(genes, rng) if choose_effects else _effects(row.case, null, design, rng)
     if row.case == "varying strength":  # the test donors respond by more or less, in all genes at once
         strength = np.where(design.is_test, rng.gamma(4, 1 / 4, design.n_samples), 0)
         shift = np.outer(effects, strength)
         spiked = thin(counts, 2.0 ** (shift - shift.max(axis=1, keepdims=True)), design.cell_sample, rng)
     else:
         spiked = plant(counts, effects, design.is_test[design.cell_sample], rng)
-    return Draw(design, replace(null, counts=None), replace(sum_cells(spiked, design), counts=None), effects)
+    return Draw(design, replace(null, counts=None), replace(sum_cells(spiked, design), counts=None), effects, genes)
 
 
 def _assign_groups(obs: pd.DataFrame, row: Row, rng: np.random.Generator) -> pd.DataFrame:

@@ -48,6 +48,7 @@ rule enrichment:
 rule ranked_enrichment:
     input:
         table=lambda wildcards: files_of(wildcards.study).fit(wildcards.comparison, study(wildcards).methods[0]),
+        sums=FILES.sums(),
         sets=FILES.gene_sets,
     output:
         FILES.ranked_enrichment(),

@@ -2,10 +2,11 @@ from donorwise.enrichment.collections import read_collections
 from donorwise.enrichment.ranked import ranked_enrichment
 from donorwise.enrichment.terms import each_tested
 from donorwise.files import read_table, write_table
+from donorwise.sums.store import read_sums
 
 from _job import job
 
 with job(snakemake):
     params, table, sets = snakemake.params, read_table(snakemake.input.table), read_collections(snakemake.input.sets)
     tested = each_tested(table, sets, params.min_size, params.max_size)
-    write_table(ranked_enrichment(tested, params.seed), snakemake.output[0])
+    write_table(ranked_enrichment(tested, read_sums(snakemake.input.sums), params.seed), snakemake.output[0])

@@ -14,7 +14,15 @@ import yaml
 from scipy import sparse
 
 import donorwise
+from donorwise.api import settings_of
+from donorwise.config.analysis import QC
+from donorwise.design.build import build_designs
+from donorwise.enrichment.ranked import ranked_enrichment
+from donorwise.enrichment.terms import each_tested
 from donorwise.methods.registry import METHODS
+from donorwise.qc.filters import screen
+from donorwise.read.source import open_counts
+from donorwise.sums.accumulate import sum_counts
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
@@ -72,6 +80,14 @@ def with_columns(adata, **columns):
 
 def de(adata, **settings):
     return donorwise.de(adata, **GROUPS | settings)
+
+
+def ranked_sets(adata, table, sets, max_size=500):
+    """GSEA of a table that `de` made of `adata`."""
+    _, columns, comparison = settings_of(table)
+    with open_counts(adata) as counts:
+        designs = build_designs(counts.obs, screen(counts, columns, QC()).cells, columns, comparison)
+        return ranked_enrichment(each_tested(table, sets, 3, max_size), sum_counts(counts, designs), 0)
 
 
 def notes(table):

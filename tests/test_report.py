@@ -18,13 +18,11 @@ from playwright.sync_api import expect, sync_playwright
 import donorwise
 from donorwise.config.study import Study
 from donorwise.enrichment.over_representation import over_representation
-from donorwise.enrichment.ranked import ranked_enrichment
-from donorwise.enrichment.terms import each_tested
 from donorwise.figures.style import png_and_svg
 from donorwise.files import read_table
 from donorwise.report.paragraph import methods_paragraph
 
-from helpers import de, simulate, succeed, with_columns, write_config
+from helpers import de, ranked_sets, simulate, succeed, with_columns, write_config
 
 ODD = ["<script>", "../x", 'a"b', "=1+1", "γδ T", "{x}"]
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -200,7 +198,7 @@ def test_a_test_of_several_levels_is_filed_under_none_of_them_and_enriched_witho
     assert cells.uns["rank_genes_groups"]["names"].dtype.names == ("all",)
     sets = {"own": {"up": ("", ["G0", "G1", "G2", "G3"]), "rest": ("", [f"G{n}" for n in range(4, 40)])}}
     table["log2fc"] *= np.resize([1, -1], len(table))
-    for terms in (over_representation(table, sets, 3, 50), ranked_enrichment(each_tested(table, sets, 3, 5), 0)):
+    for terms in (over_representation(table, sets, 3, 50), ranked_sets(cells, table, sets, max_size=5)):
         assert list(terms.iloc[0][["term", "direction"]]) == ["up", "changed"]
         assert terms["pvalue"].iloc[0] < 0.01
 

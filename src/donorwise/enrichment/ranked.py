@@ -1,4 +1,4 @@
-"""Gene set enrichment analysis of all tested genes in order, by gseapy's port of fgsea."""
+"""Gene set enrichment analysis of all tested genes in order: gseapy's port of fgsea, checked across the donors."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -11,10 +11,13 @@ import pandas as pd
 from gseapy.gse import fgsea_rs
 from scipy import special
 
+from donorwise.design.design import Design
+from donorwise.enrichment.across_donors import donor_pvalues
 from donorwise.enrichment.terms import Tested, folded_into
 from donorwise.progress import progress
 from donorwise.solvers.adjust import benjamini_hochberg
-from donorwise.solvers.threads import n_threads
+from donorwise.solvers.threads import n_threads, serial_blas
+from donorwise.sums.sums import Sums
 
 COLUMNS = [
     "cell_type",
@@ -26,6 +29,8 @@ COLUMNS = [
     "nes",
     "pvalue",
     "padj",
+    "pvalue_genes",
+    "pvalue_donors",
     "genes",
     "folded_into",
 ]
@@ -34,13 +39,23 @@ _LEAST_P = 1e-10
 _SAMPLE_SIZE = 21  # of each level of the search for a small p-value
 
 
-def ranked_enrichment(each: Iterable[Tested], seed: int) -> pd.DataFrame:
-    """Genes are ordered by the normal score of their p-value, with the effect's sign. `genes` is the leading edge."""
-    parts = [part for tested in progress(each, "Ranked enrichment") if len(part := _test(tested, seed))]
+def ranked_enrichment(each: Iterable[Tested], cell_types: Iterable[tuple[Design, Sums]], seed: int) -> pd.DataFrame:
+    """Genes are ordered by the normal score of their p-value, with the effect's sign. `genes` is the leading edge.
+
+    A set must stand out both among random sets of genes and among the donors, so `pvalue` is the larger of the two.
+    """
+    each = list(each)
+    parts = [
+        _test(tested, sums, design, seed)
+        for design, sums in progress(cell_types if each else [], "Ranked enrichment")
+        for tested in each
+        if tested.cell_type == design.cell_type
+    ]
+    parts = [part for part in parts if len(part)]
     return pd.concat(parts, ignore_index=True)[COLUMNS] if parts else pd.DataFrame(columns=COLUMNS)
 
 
-def _test(tested: Tested, seed: int) -> pd.DataFrame:
+def _test(tested: Tested, sums: Sums, design: Design, seed: int) -> pd.DataFrame:
     genes = tested.genes.assign(score=-special.ndtri_exp(-np.log(10) * tested.genes["neg_log10_p"] - np.log(2)))
     genes = genes.sort_values("score", ascending=False).drop_duplicates("column")
     genes = genes.assign(score=genes["score"] * (np.sign(genes["log2fc"]) if tested.is_signed else 1)).sort_values(
@@ -57,12 +72,16 @@ def _test(tested: Tested, seed: int) -> pd.DataFrame:
     with _quiet():
         results = fgsea_rs(list(symbols), list(genes["score"]), sets, *settings).summaries
     rows = {int(own.term): (own.es, own.nes, own.pval, ";".join(symbols[_leading_edge(own)])) for own in results}
-    found = pd.DataFrame.from_dict(rows, "index", columns=["es", "nes", "pvalue", "genes"]).reindex(same)
+    found = pd.DataFrame.from_dict(rows, "index", columns=["es", "nes", "pvalue_genes", "genes"]).reindex(same)
     table = tested.terms.join(found.set_axis(tested.terms.index)).fillna({"genes": ""})
+    with serial_blas():
+        is_up, own = table["es"].to_numpy() > 0, sums.take(genes["row"].to_numpy())
+        table["pvalue_donors"] = donor_pvalues(members, is_up, own, design)
+    table["pvalue"] = np.maximum(table["pvalue_genes"], table["pvalue_donors"])
     table = table.assign(
         cell_type=tested.cell_type,
         collection=tested.collection,
-        direction=np.where(table["es"] > 0, *(("up", "down") if tested.is_signed else ("changed", "unchanged"))),
+        direction=np.where(is_up, *(("up", "down") if tested.is_signed else ("changed", "unchanged"))),
         set_size=np.diff(members.indptr),
         padj=benjamini_hochberg(table["pvalue"].to_numpy()),
     )

@@ -18,7 +18,7 @@ class Tested(NamedTuple):
 
     cell_type: str
     collection: str
-    genes: pd.DataFrame  # the tested rows whose symbol is in any set, with its `column`
+    genes: pd.DataFrame  # the tested rows whose symbol is in any set, with its `column`, and its `row` in the sums
     terms: pd.DataFrame  # `term` and `name` of the sets of a valid size
     members: sparse.csr_array  # sets x columns
 
@@ -29,6 +29,7 @@ class Tested(NamedTuple):
 
 
 def each_tested(table: pd.DataFrame, collections: Collections, min_size: int, max_size: int) -> Iterator[Tested]:
+    table = table.assign(row=table.groupby("cell_type").cumcount())
     for collection, sets in collections.items():
         column, symbols = pd.factorize(np.array([gene for _, genes in sets.values() for gene in genes], dtype=object))
         ends = np.cumsum([0, *(len(genes) for _, genes in sets.values())])

@@ -108,5 +108,6 @@ def _sentences(study: Study, versions: Mapping[str, str], seed: int, has_gene_se
     if has_gene_sets and study.enrichment.ranked:
         yield (
             "Gene set enrichment analysis (Subramanian et al., PNAS, 2005) of all tested genes used "
-            f"{named('gseapy', 'GSEApy')} (Fang et al., Bioinformatics, 2023)."
+            f"{named('gseapy', 'GSEApy')} (Fang et al., Bioinformatics, 2023). Each set's p-value was the larger of "
+            "that one and of a t test of the set's mean log expression, with the donor as the replicate."
         )
