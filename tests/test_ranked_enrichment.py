@@ -59,3 +59,17 @@ def test_without_replicates_no_set_is_significant_and_a_note_says_why():
     assert found["pvalue_genes"].min() < 0.001
     assert found["padj"].isna().all()
     assert "leaves no donors as replicates" in notes[-1]
+
+
+def test_a_set_that_falls_is_found_where_the_strongest_genes_all_rise():
+    def thin(counts):
+        stim = np.ix_(cells.obs["group"] == "stim", range(300, GENES))
+        counts[stim] = np.random.default_rng(0).binomial(counts[stim], 0.7)
+
+    cells = simulate(genes=GENES, effect=2)
+    cells = with_counts(cells, thin)
+    table = de(cells)
+    table.loc[: GENES // 10 - 1, "neg_log10_p"] = 200
+    sets = {"own": SETS["own"] | {"down": ("", [f"G{n}" for n in range(300, GENES)])}}
+    (found,) = ranked_sets(cells, table, sets).query("term == 'down'").itertuples()
+    assert (found.direction, found.nes < -2, found.padj < 0.001) == ("down", True, True)

@@ -67,12 +67,11 @@ def _test(tested: Tested, sums: Sums, design: Design, seed: int) -> pd.DataFrame
     sets = {str(number): list(symbols[list(own)]) for number, own in enumerate(distinct) if len(own) < len(symbols)}
     if not sets:
         return pd.DataFrame()
-    # `gseapy.prerank` wraps this call, and spends half as long again on tables of running scores.
-    settings = (1.0, 1, len(symbols), _SAMPLE_SIZE, _PERMUTATIONS, _LEAST_P, n_threads(), seed % 2**31)
-    with _quiet():
-        results = fgsea_rs(list(symbols), list(genes["score"]), sets, *settings).summaries
-    rows = {int(own.term): (own.es, own.nes, own.pval, ";".join(symbols[_leading_edge(own)])) for own in results}
-    found = pd.DataFrame.from_dict(rows, "index", columns=["es", "nes", "pvalue_genes", "genes"]).reindex(same)
+    found = _scores(genes, sets, 1, seed)
+    # Where the strongest genes all go one way, so do random sets, and one that goes the other has no null to stand in.
+    if lopsided := {str(number): sets[str(number)] for number in found.index[found["pvalue_genes"].isna()]}:
+        found.update(_scores(genes, lopsided, 0, seed))
+    found = found.reindex(same)
     table = tested.terms.join(found.set_axis(tested.terms.index)).fillna({"genes": ""})
     with serial_blas():
         is_up, own = table["es"].to_numpy() > 0, sums.take(genes["row"].to_numpy())
@@ -87,6 +86,17 @@ def _test(tested: Tested, sums: Sums, design: Design, seed: int) -> pd.DataFrame
     )
     table = table.iloc[np.lexsort([-table["nes"].abs(), table["pvalue"]])]
     return table.assign(folded_into=folded_into(table))
+
+
+def _scores(genes: pd.DataFrame, sets: dict[str, list[str]], power: float, seed: int) -> pd.DataFrame:
+    """A gene weighs as much as its score to that `power`."""
+    symbols = genes["symbol"].to_numpy()
+    # `gseapy.prerank` wraps this call, and spends half as long again on tables of running scores.
+    settings = (power, 1, len(symbols), _SAMPLE_SIZE, _PERMUTATIONS, _LEAST_P, n_threads(), seed % 2**31)
+    with _quiet():
+        results = fgsea_rs(list(symbols), list(genes["score"]), sets, *settings).summaries
+    rows = {int(own.term): (own.es, own.nes, own.pval, ";".join(symbols[_leading_edge(own)])) for own in results}
+    return pd.DataFrame.from_dict(rows, "index", columns=["es", "nes", "pvalue_genes", "genes"])
 
 
 def _leading_edge(result: Any) -> np.ndarray:
