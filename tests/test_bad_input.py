@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from donorwise import InputError
 from donorwise.cli import main
 from donorwise.files import atomic, read_table
+from donorwise.methods.registry import Method
 
 from helpers import GROUPS, assert_same, de, each_donor_method, simulate, unpaired, with_columns
 
@@ -125,3 +126,10 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
         raise KeyboardInterrupt
     assert list(tmp_path.iterdir()) == [target]
     assert target.read_text() == "old"
+
+
+def test_a_folder_named_like_an_extra_is_not_taken_for_it(tmp_path, monkeypatch):
+    (tmp_path / "absent_extra").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(InputError, match="not installed"):
+        Method("own", "", "", extra="absent_extra").require()

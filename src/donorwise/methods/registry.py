@@ -40,7 +40,8 @@ class Method:
 
     @property
     def is_installed(self) -> bool:
-        return self.extra is None or find_spec(self.extra) is not None
+        # A user's folder of that name passes for a package, but has no origin.
+        return self.extra is None or getattr(find_spec(self.extra), "origin", None) is not None
 
     def require(self) -> None:
         if not self.is_installed:
