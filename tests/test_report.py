@@ -16,10 +16,12 @@ import scanpy as sc
 from playwright.sync_api import expect, sync_playwright
 
 import donorwise
+from donorwise.config.analysis import Comparison
 from donorwise.config.study import Study
 from donorwise.enrichment.over_representation import over_representation
 from donorwise.figures.style import png_and_svg
 from donorwise.files import read_table
+from donorwise.report.advice import advice
 from donorwise.report.paragraph import methods_paragraph
 
 from helpers import de, ranked_sets, simulate, succeed, with_columns, write_config
@@ -207,3 +209,18 @@ def test_levels_against_the_rest_share_one_legend(cells):
     cells = with_columns(cells, kind=np.resize(list("xyz"), cells.n_obs))
     figure = donorwise.plot.samples(cells, donorwise.de(cells, "kind", donor="donor", against_rest=True))
     assert [text.get_text() for text in figure.axes[2].get_legend().texts] == ["the rest", "this level"]
+
+
+@pytest.mark.parametrize(
+    ("batches", "suited"),
+    [
+        ("a" * 10, {"deseq2"}),
+        ("aabbaabbaa", {"dream", "edger"}),
+        ("ababababba", {"edger", "No method that ignores the batch"}),
+    ],
+)
+def test_the_advice_follows_the_batches(batches, suited):
+    groups = ["test", "reference"] * 5
+    samples = pd.DataFrame({"cell_type": "all", "donor": range(10), "level": groups, "group": groups})
+    found = advice(samples.assign(batch=list(batches)), Comparison(condition="c", test="a", reference="b"))
+    assert {name for name, _ in found[1:-2]} == suited

@@ -15,14 +15,16 @@ def advice(samples: pd.DataFrame, comparison: Comparison) -> list[tuple[str, str
     )
     units = own.drop_duplicates(["donor", "level"])
     has_batches = own["batch"].nunique() > 1 and own.groupby("batch")["donor"].nunique().max() > 1
+    is_uneven = has_batches and (pd.crosstab(own["batch"], own["group"], normalize="index").max(axis=1) > 0.75).any()
     found = [
         (
             "donorwise",
             "The first choice: in our benchmarks it ranked genes best, and made few false calls.",
         )
     ]
-    if has_batches:
+    if has_batches and not is_uneven:  # where they are, dream has only the batches as replicates
         found += [("dream", "The nested benchmark's choice for donors in batches, which it treats as random.")]
+    if has_batches:
         found += [("edger", "With batches it ranked genes better than deseq2 in our runs, and made fewer false calls.")]
     else:
         found += [("deseq2", "The nested benchmark's choice for a single data set, and the one that readers know.")]
@@ -30,7 +32,7 @@ def advice(samples: pd.DataFrame, comparison: Comparison) -> list[tuple[str, str
         found += [
             ("permutation", "It assumes the least, and there are donors enough for it. Its labels move within batches.")
         ]
-    if has_batches and (pd.crosstab(own["batch"], own["group"], normalize="index").max(axis=1) > 0.75).any():
+    if is_uneven:
         found += [
             (
                 "No method that ignores the batch",
