@@ -27,7 +27,7 @@ SETS, SETTINGS, METHOD = read_gmt(HUMAN_GO_BP), Enrichment(), find_method("donor
 def significant(one: Draw, sums: Sums) -> dict[str, set[str]]:
     options = METHOD.options.parse({"min_detection": 0})
     table = result_table([(one.design, sums)], one.genes.assign(removed=""), METHOD, options)
-    tested = each_tested(table, {"go": SETS}, SETTINGS.min_size, SETTINGS.max_size)
+    tested = list(each_tested(table, {"go": SETS}, SETTINGS.min_size, SETTINGS.max_size))
     found = ranked_enrichment(tested, [(one.design, sums)], 0)
     return {
         name: set(found["term"][benjamini_hochberg(found[column].to_numpy()) < SIGNIFICANT])

@@ -8,5 +8,6 @@ from _job import job
 
 with job(snakemake):
     params, table, sets = snakemake.params, read_table(snakemake.input.table), read_collections(snakemake.input.sets)
-    tested = each_tested(table, sets, params.min_size, params.max_size)
-    write_table(ranked_enrichment(tested, read_sums(snakemake.input.sums), params.seed), snakemake.output[0])
+    tested = list(each_tested(table, sets, params.min_size, params.max_size))
+    cell_types = read_sums(snakemake.input.sums, only={own.cell_type for own in tested})
+    write_table(ranked_enrichment(tested, cell_types, params.seed), snakemake.output[0])

@@ -18,6 +18,6 @@ with job(snakemake):
     params, repeat = snakemake.params, int(snakemake.wildcards.repeat)
     scenario = Scenario.parse(params.scenario)
     entries = {name: Entry.parse(own) for name, own in params.entries.items()}
-    found, cells = run_repeat(scenario, real_parts, entries, params.min_detection, params.seed, repeat)
+    found, cells = run_repeat(scenario, real_parts(), entries, params.min_detection, params.seed, repeat)
     write_trials(found, snakemake.output.trials)
     write_table(cells, snakemake.output.cells)

@@ -87,7 +87,7 @@ def ranked_sets(adata, table, sets, max_size=500):
     _, columns, comparison = settings_of(table)
     with open_counts(adata) as counts:
         designs = build_designs(counts.obs, screen(counts, columns, QC()).cells, columns, comparison)
-        return ranked_enrichment(each_tested(table, sets, 3, max_size), sum_counts(counts, designs), 0)
+        return ranked_enrichment(list(each_tested(table, sets, 3, max_size)), sum_counts(counts, designs), 0)
 
 
 def notes(table):

@@ -1,6 +1,6 @@
 """One repeat of a scenario."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from donorwise.config.benchmark import Entry, Scenario
 
 def run_repeat(
     scenario: Scenario,
-    real_parts: Callable[[], Iterable[Part]],
+    real_parts: Iterable[Part],
     entries: Mapping[str, Entry],
     min_detection: float,
     seed: int,
@@ -23,7 +23,7 @@ def run_repeat(
     rng = np.random.default_rng([seed, repeat])
     own_seed, cells = int(rng.integers(2**31)), pd.DataFrame(columns=["donor"])
     found: list[Trial] = []
-    for whole in simulated_parts(scenario, own_seed) if scenario.simulate else real_parts():
+    for whole in simulated_parts(scenario, own_seed) if scenario.simulate else real_parts:
         for part in varied(whole, scenario, rng):
             if repeat == 1 and not found:
                 cells = cell_structure(part, np.random.default_rng(own_seed))

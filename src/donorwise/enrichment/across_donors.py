@@ -26,7 +26,7 @@ def donor_pvalues(members: sparse.csr_array, is_up: np.ndarray, sums: Sums, desi
     It is NaN if the design leaves no replicates. Several groups get Bonferroni's test over their pairs.
     """
     parts = (
-        [(sums.take_samples(samples, design.cell_sample), pair) for _, samples, pair in design.contrasts()]
+        ((sums.take_samples(samples, design.cell_sample), pair) for _, samples, pair in design.contrasts())
         if design.is_omnibus
         else [(sums, design)]
     )
@@ -51,14 +51,14 @@ def _moderated_t(members: sparse.csr_array, sums: Sums, design: Design) -> tuple
     model = units.model_matrix()
 
     # The weights are blind to the tested column, so they can't bias its test.
-    residuals, leverage = _residuals(values, model[:, :-1])
-    noise = (residuals**2).mean(axis=0) / np.maximum(1 - leverage, 1e-9)
+    nuisance = np.linalg.qr(model[:, :-1])[0]
+    leverage = (nuisance**2).sum(axis=1)
+    noise = (_residuals(values, nuisance) ** 2).mean(axis=0) / np.maximum(1 - leverage, 1e-9)
     weights = 1 / np.sqrt(np.maximum(noise, np.median(noise) / 2 + 1e-9))
-    model, values = model * weights[:, None], _residuals(values * weights, model[:, :-1] * weights[:, None])[0]
 
-    sizes = members.sum(axis=1)
-    scores = members @ values / sizes[:, None]
-    tested = _residuals(model[:, -1], model[:, :-1])[0]
+    nuisance, sizes = np.linalg.qr(model[:, :-1] * weights[:, None])[0], members.sum(axis=1)
+    scores = _residuals(members @ values / sizes[:, None] * weights, nuisance)
+    tested = _residuals(model[:, -1] * weights, nuisance)
     effect, df = scores @ tested / np.linalg.norm(tested), np.full(len(sizes), len(model) - model.shape[1])
     variance = np.maximum((scores**2).sum(axis=1) - effect**2, 0) / df
     prior_df = 0.0
@@ -67,7 +67,6 @@ def _moderated_t(members: sparse.csr_array, sums: Sums, design: Design) -> tuple
     return effect / np.sqrt(np.maximum(variance, 1e-12)), df + prior_df
 
 
-def _residuals(values: np.ndarray, model: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of each row, and the units' leverages."""
-    basis = np.linalg.qr(model)[0]
-    return values - values @ basis @ basis.T, (basis**2).sum(axis=1)
+def _residuals(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Of each row, on orthonormal columns."""
+    return values - values @ basis @ basis.T

@@ -1,7 +1,7 @@
 """Gene set enrichment analysis of all tested genes in order: gseapy's port of fgsea, checked across the donors."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -39,15 +39,14 @@ _LEAST_P = 1e-10
 _SAMPLE_SIZE = 21  # of each level of the search for a small p-value
 
 
-def ranked_enrichment(each: Iterable[Tested], cell_types: Iterable[tuple[Design, Sums]], seed: int) -> pd.DataFrame:
+def ranked_enrichment(each: Sequence[Tested], cell_types: Iterable[tuple[Design, Sums]], seed: int) -> pd.DataFrame:
     """Genes are ordered by the normal score of their p-value, with the effect's sign. `genes` is the leading edge.
 
     A set must stand out both among random sets of genes and among the donors, so `pvalue` is the larger of the two.
     """
-    each = list(each)
     parts = [
         _test(tested, sums, design, seed)
-        for design, sums in progress(cell_types if each else [], "Ranked enrichment")
+        for design, sums in progress(cell_types, "Ranked enrichment")
         for tested in each
         if tested.cell_type == design.cell_type
     ]
@@ -74,7 +73,7 @@ def _test(tested: Tested, sums: Sums, design: Design, seed: int) -> pd.DataFrame
     found = found.reindex(same)
     table = tested.terms.join(found.set_axis(tested.terms.index)).fillna({"genes": ""})
     with serial_blas():
-        is_up, own = table["es"].to_numpy() > 0, sums.take(genes["row"].to_numpy())
+        is_up, own = table["es"].to_numpy() > 0, sums.take(genes.index.to_numpy())
         table["pvalue_donors"] = donor_pvalues(members, is_up, own, design)
     table["pvalue"] = np.maximum(table["pvalue_genes"], table["pvalue_donors"])
     table = table.assign(

@@ -18,7 +18,7 @@ class Tested(NamedTuple):
 
     cell_type: str
     collection: str
-    genes: pd.DataFrame  # the tested rows whose symbol is in any set, with its `column`, and its `row` in the sums
+    genes: pd.DataFrame  # the tested rows whose symbol is in any set, with its `column`; indexed as in the sums
     terms: pd.DataFrame  # `term` and `name` of the sets of a valid size
     members: sparse.csr_array  # sets x columns
 
@@ -29,13 +29,13 @@ class Tested(NamedTuple):
 
 
 def each_tested(table: pd.DataFrame, collections: Collections, min_size: int, max_size: int) -> Iterator[Tested]:
-    table = table.assign(row=table.groupby("cell_type").cumcount())
     for collection, sets in collections.items():
         column, symbols = pd.factorize(np.array([gene for _, genes in sets.values() for gene in genes], dtype=object))
         ends = np.cumsum([0, *(len(genes) for _, genes in sets.values())])
         members = sparse.csr_array((np.ones(len(column)), column, ends), shape=(len(sets), len(symbols)))
         terms = pd.DataFrame({"term": list(sets), "name": [name for name, _ in sets.values()]})
-        for cell_type, genes in table[table["status"] == "ok"].groupby("cell_type", sort=False):
+        for cell_type, rows in table.groupby("cell_type", sort=False):
+            genes = rows.reset_index(drop=True).query("status == 'ok'")
             place = pd.Index(symbols).get_indexer(genes["symbol"].str.upper())
             present, column = np.unique(place[place >= 0], return_inverse=True)
             own = members[:, present]
